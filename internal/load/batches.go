@@ -3,13 +3,14 @@ package load
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/linklist"
 	"linkonce/internal/object"
 )
 
-// batchSize is how many binaries are open at a time. It is the same for any number of workers, and so are the results.
+// batchSize is how many binaries are read at a time. It is the same for any number of workers, and so are the results.
 const batchSize = 8
 
 // postpone parts the executables of a large build from the other entries. No other image loads one, so each can be
@@ -38,37 +39,76 @@ func (o *opener) postpone(entries []entry) (now, later []entry) {
 
 // linkInBatches makes the links and programs of postponed executables.
 func (o *opener) linkInBatches(later []entry, programs *joiner) {
-	for batch := range slices.Chunk(later, batchSize) {
-		if o.pool.Context.Err() != nil {
-			return
-		}
-		o.load(batch)
-		o.reportOtherArchs(batch)
-		made := o.linkBinaries(o.binariesIn(batch), nil, "")
-		programs.joinAll(made)
-		o.handOver()
-		if o.request.Use == nil {
-			continue
-		}
-		for _, e := range batch {
-			if programs.forget(e.files) {
+	var previous []entry
+	forgetPrevious := func() {
+		for _, e := range previous {
+			if o.request.Use != nil && programs.forget(e.files) {
 				o.store.forget(e.source)
 			}
 		}
 	}
+	for batch := range slices.Chunk(later, batchSize) {
+		if o.pool.Context.Err() != nil {
+			return
+		}
+		o.handOverDuring(func() {
+			o.load(batch)
+			o.reportOtherArchs(batch)
+			programs.joinAll(o.linkBinaries(o.binariesIn(batch), nil, ""))
+		})
+		forgetPrevious()
+		previous = batch
+	}
+	o.handOver()
+	forgetPrevious()
+}
+
+// overlap is a hand-over during which the loader goes on.
+type overlap struct {
+	read  func()   // runs once, and makes a second caller wait
+	after []func() // changes to files that the caller may be reading
 }
 
 // handOver gives the links and programs that are ready to a caller who wants them a few at a time.
-func (o *opener) handOver() {
-	if o.request.Use == nil || len(o.Links)+len(o.Programs) == 0 {
+func (o *opener) handOver() { o.handOverDuring(func() {}) }
+
+// handOverDuring is handOver, beside which some more is read. Much of reading is done in turn, and would leave the
+// other workers idle. The caller sees the same as if all of it had come first.
+func (o *opener) handOverDuring(read func()) {
+	if o.request.Use == nil || o.overlap != nil || len(o.Links)+len(o.Programs) == 0 {
+		read()
 		return
 	}
 	links, programs := o.Links, o.Programs
 	o.Links, o.Programs = nil, nil
 	o.handedOver += len(links)
-	o.endPass()
-	o.request.Use(o.Set, links, programs)
+	o.overlap = &overlap{read: sync.OnceFunc(func() {
+		defer o.endPass()
+		read()
+	})}
+	tasks := []func(){o.overlap.read, func() { o.request.Use(o.Set, links, programs) }}
+	o.pool.Each(len(tasks), func(_, i int) { tasks[i]() })
 	o.endPass = o.pool.Pass("read")
+	for _, change := range o.overlap.after {
+		change()
+	}
+	o.overlap = nil
+}
+
+// afterUse makes a change when no caller can see it happen.
+func (o *opener) afterUse(change func()) {
+	if o.overlap == nil {
+		change()
+	} else {
+		o.overlap.after = append(o.overlap.after, change)
+	}
+}
+
+// finishReading lets a caller have files read for it, which only one at a time can.
+func (o *opener) finishReading() {
+	if o.overlap != nil {
+		o.overlap.read()
+	}
 }
 
 func (o *opener) hasLinks() bool { return len(o.Links)+o.handedOver > 0 }

@@ -208,18 +208,26 @@ func TestExecutablesAreHandedOverInBatches(t *testing.T) {
 	s.Move("Prelinked.o", "out/Prelinked.o")
 	var got []string
 	var first *object.File
-	calls := 0
-	set := Open(&work.Pool{Context: t.Context()}, Request{
+	var held []int // executables, at each call
+	set := Open(&work.Pool{Context: t.Context(), Jobs: 1}, Request{
 		Paths: []string{"out"},
-		Use: func(_ *Set, links []*link.Inputs, _ []*link.Program) {
+		Use: func(set *Set, links []*link.Inputs, _ []*link.Program) {
 			got = append(got, outline(&Set{Links: links})...)
 			first = cmp.Or(first, links[0].Binary)
-			calls++
+			held = append(held, 0)
+			for _, each := range set.store.sources {
+				if len(each.files) > 0 && each.files[0].Linked() {
+					held[len(held)-1]++
+				}
+			}
 		},
 	})
 	defer set.Close()
-	if want := outline(open(t, "out")); !slices.Equal(append(got, outline(set)...), want) || calls != 3 {
-		t.Errorf("%d calls gave\n%v\nwant\n%v", calls, got, want)
+	if want := outline(open(t, "out")); !slices.Equal(append(got, outline(set)...), want) {
+		t.Errorf("the calls gave\n%v\nwant\n%v", got, want)
+	}
+	if want := []int{2 * batchSize, batchSize + 1, 1}; !slices.Equal(held, want) {
+		t.Errorf("%v executables were held, want %v: those in use, and the next batch", held, want)
 	}
 	if first.Symbols != nil {
 		t.Errorf("%s was not forgotten", first.Name)

@@ -84,18 +84,21 @@ func (o *opener) linkBinaries(binaries []*object.File, given []candidate, origin
 		made = append(made, d.Inputs)
 	}
 	for batch := range slices.Chunk(drafts, batchSize) {
-		o.handOver()
-		for _, d := range batch {
-			o.gather(d)
-		}
-		o.pool.Each(len(batch), func(_, i int) { o.weigh(batch[i]) })
-		for _, d := range batch {
-			o.Links = append(o.Links, d.Inputs)
-			o.settle(d)
-		}
+		o.handOverDuring(func() { o.completeAll(batch) })
 		clear(batch)
 	}
 	return made
+}
+
+func (o *opener) completeAll(drafts []*draft) {
+	for _, d := range drafts {
+		o.gather(d)
+	}
+	o.pool.Each(len(drafts), func(_, i int) { o.weigh(drafts[i]) })
+	for _, d := range drafts {
+		o.Links = append(o.Links, d.Inputs)
+		o.settle(d)
+	}
 }
 
 // reportOtherTargets refuses the named files that have nothing for any of the binaries.
@@ -204,7 +207,7 @@ func (o *opener) settle(d *draft) {
 	loaded := o.loadedBy(d)
 	d.Objects = filesOf(loaded)
 	o.markUsed(loaded)
-	o.sharePackage(d.Binary, d.Objects...)
+	o.afterUse(func() { o.sharePackage(d.Binary, d.Objects...) })
 	d.Source = strings.Join(d.origins, ", ")
 	if d.recompiled {
 		d.Source += "; fat LTO objects could not be compared with the binary"

@@ -68,6 +68,7 @@ type opener struct {
 
 	endPass    func()
 	handedOver int          // links
+	overlap    *overlap     // nil but during a hand-over
 	prepared   *stale.Cache // nil while there is one binary
 
 	folders []*folder
@@ -108,7 +109,6 @@ func (o *opener) open() {
 	} else {
 		o.linkObjects(named.candidates, named.origin)
 	}
-	o.handOver()
 	o.linkInBatches(named.later, programs)
 	programs.checkPluginsUsed()
 	o.checkDebugFilesUsed()

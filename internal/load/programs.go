@@ -143,19 +143,24 @@ func (j *joiner) libraryOf(file *object.File, named bool) *library {
 	j.libraries[file] = &library{
 		file: file, real: buildtree.Real(file.Path), dynamic: dynamic, named: named,
 		debug: sync.OnceValue(func() *object.File {
-			j.asideLock.Lock()
-			defer j.asideLock.Unlock()
+			defer j.takeAside()()
 			return j.aside.debugFileOf(file)
 		}),
 		inputs: sync.OnceValue(func() *link.Inputs {
-			j.asideLock.Lock()
-			defer j.asideLock.Unlock()
+			defer j.takeAside()()
 			d := j.aside.draftFor(file)
 			j.aside.complete(d)
 			return d.Inputs
 		}),
 	}
 	return j.libraries[file]
+}
+
+// takeAside waits until nothing else is being read, and returns the function that lets others go on.
+func (j *joiner) takeAside() (release func()) {
+	j.finishReading()
+	j.asideLock.Lock()
+	return j.asideLock.Unlock
 }
 
 // namedPlugins returns each slice of each plugin, in load order.
