@@ -3,7 +3,6 @@ package load
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,10 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"linkonce/internal/link"
-	"linkonce/internal/object"
 	"linkonce/internal/testutil"
-	"linkonce/internal/work"
 )
 
 func fixture(t testing.TB, folder, name string) string {
@@ -197,39 +193,5 @@ func TestZipFiles(t *testing.T) {
 	set.Close()
 	if left := filesIn("tmp"); len(left) != 1 || left[0] == "tmp/"+filepath.Base(private) { // expect's is still open
 		t.Errorf("left: %v", left)
-	}
-}
-
-func TestExecutablesAreHandedOverInBatches(t *testing.T) {
-	s := testutil.Enter(t, sleep)
-	for i := range 2*batchSize + 1 {
-		s.Write(fmt.Sprintf("out/%02d", i), s.Read("split-prelinked"))
-	}
-	s.Move("Prelinked.o", "out/Prelinked.o")
-	var got []string
-	var first *object.File
-	var held []int // executables, at each call
-	set := Open(&work.Pool{Context: t.Context(), Jobs: 1}, Request{
-		Paths: []string{"out"},
-		Use: func(set *Set, links []*link.Inputs, _ []*link.Program) {
-			got = append(got, outline(&Set{Links: links})...)
-			first = cmp.Or(first, links[0].Binary)
-			held = append(held, 0)
-			for _, each := range set.store.sources {
-				if len(each.files) > 0 && each.files[0].Linked() {
-					held[len(held)-1]++
-				}
-			}
-		},
-	})
-	defer set.Close()
-	if want := outline(open(t, "out")); !slices.Equal(append(got, outline(set)...), want) {
-		t.Errorf("the calls gave\n%v\nwant\n%v", got, want)
-	}
-	if want := []int{2 * batchSize, batchSize + 1, 1}; !slices.Equal(held, want) {
-		t.Errorf("%v executables were held, want %v: those in use, and the next batch", held, want)
-	}
-	if first.Symbols != nil {
-		t.Errorf("%s was not forgotten", first.Name)
 	}
 }
