@@ -64,6 +64,7 @@ type File struct {
 	sectionFilter atomic.Uint64 // has the filterBit of each section's name; 0 until it is needed
 	sectionsOnce  sync.Once
 	sectionOrder  []int32
+	searches      atomic.Int32 // for an address, until there are many
 	addressesOnce sync.Once
 	byAddress     []addressEntry
 	namesOnce     sync.Once

@@ -3,7 +3,6 @@ package object
 import (
 	"iter"
 	"math/bits"
-	"sort"
 
 	"linkonce/internal/memory"
 
@@ -96,56 +95,6 @@ func (f *File) Bytes(s *Symbol) []byte {
 	}
 	data, _ := Slice(f.Contents(int(s.Section)), s.Addr-f.Sections[s.Section].Addr, f.Extent(s))
 	return data
-}
-
-// Covering returns the function or variable whose extent holds an address, or nil. Of aliases it gives the first.
-func (f *File) Covering(addr uint64) *Symbol {
-	after := f.firstAfter(addr)
-	if after == 0 {
-		return nil
-	}
-	for s := range f.At(f.byAddress[after-1].addr) {
-		if addr-s.Addr < f.Extent(s) {
-			return s
-		}
-	}
-	return nil
-}
-
-// At yields the functions and variables that start at an address.
-func (f *File) At(addr uint64) iter.Seq[*Symbol] {
-	return func(yield func(*Symbol) bool) {
-		first := f.firstAfter(addr - 1)
-		if addr == 0 {
-			first = 0
-		}
-		for _, entry := range f.byAddress[first:] {
-			if entry.addr != addr || !yield(&f.Symbols[entry.symbol]) {
-				return
-			}
-		}
-	}
-}
-
-type addressEntry struct {
-	addr   uint64
-	symbol int32
-}
-
-func (f *File) firstAfter(addr uint64) int {
-	f.addressesOnce.Do(f.indexAddresses)
-	return sort.Search(len(f.byAddress), func(i int) bool { return f.byAddress[i].addr > addr })
-}
-
-func (f *File) indexAddresses() {
-	entries := make([]addressEntry, 0, len(f.Symbols))
-	for i := range f.Symbols {
-		if s := &f.Symbols[i]; s.Defined() && !s.Is(Label) && f.Sections[s.Section].Is(Loaded) {
-			entries = append(entries, addressEntry{s.Addr, int32(i)})
-		}
-	}
-	SortByAddress(entries, func(entry addressEntry) uint64 { return entry.addr })
-	f.byAddress = entries
 }
 
 // Named yields the definitions of a name. Local names can repeat.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"linkonce/internal/cxx/cxxinfo"
+	"linkonce/internal/cxx/odr"
 	"linkonce/internal/cxx/overrun"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -13,12 +15,15 @@ import (
 
 // objectSizes is what the binary of a link allocates, and how far that is used. That of an executable serves its
 // program too.
-var objectSizes = &run.Analysis[*overrun.Result]{Name: "object sizes", Compute: func(s *run.Subject) *overrun.Result {
-	if s.Link.Binary == nil {
-		return &overrun.Result{}
-	}
-	return overrun.Check(s.Pool.Context, linkClient(s))
-}}
+var objectSizes = &run.Analysis[*overrun.Result]{
+	Name: "object sizes", Requires: []run.Need{native},
+	Compute: func(s *run.Subject) *overrun.Result {
+		if s.Link.Binary == nil {
+			return &overrun.Result{}
+		}
+		return overrun.Check(s.Pool, linkClient(s))
+	},
+}
 
 func linkClient(s *run.Subject) overrun.Client {
 	for _, each := range s.Programs {
@@ -26,7 +31,12 @@ func linkClient(s *run.Subject) overrun.Client {
 			return imageClient(each, each.Program.Executable, s.Link)
 		}
 	}
-	return overrun.Client{Binary: s.Link.Binary, Link: s.Link}
+	return newClient(s, s.Link.Binary, s.Link)
+}
+
+func newClient(s *run.Subject, binary *object.File, made *link.Link) overrun.Client {
+	types := func(file *object.File) []cxxinfo.TypeHash { return run.Cache[odr.Cache](s.Run).Debug(file).Types }
+	return overrun.Client{Binary: binary, Link: made, Types: types, Cache: run.Cache[overrun.Cache](s.Run)}
 }
 
 // libraryKey tells apart the ways in which programs load one library.
@@ -42,7 +52,7 @@ func objectsIn(s *run.Subject, image *link.Image) *overrun.Result {
 		if !image.Followed {
 			inputs = image.Inputs()
 		}
-		return overrun.Check(s.Pool.Context, imageClient(s, image, link.Index(s.Pool, inputs)))
+		return overrun.Check(s.Pool, imageClient(s, image, link.Index(s.Pool, inputs)))
 	}
 	switch {
 	case image == s.Program.Executable:
@@ -73,10 +83,8 @@ func hasLibraries(image *link.Image) bool {
 
 func imageClient(s *run.Subject, image *link.Image, made *link.Link) overrun.Client {
 	program := s.Program
-	client := overrun.Client{Binary: image.File, Link: made, Libraries: image.Plugin || hasLibraries(image)}
-	if !image.Plugin {
-		client.Cache = run.Cache[overrun.Cache](s.Run)
-	}
+	client := newClient(s, image.File, made)
+	client.Libraries = image.Plugin || hasLibraries(image)
 	client.Resolve = func(from *object.File, name string) (*object.File, uint64) {
 		importer := image // of which a self-test passes a copy
 		if i := slices.IndexFunc(program.Images, func(each *link.Image) bool { return each.File == from }); i >= 0 {

@@ -29,7 +29,7 @@ func plantObjects(p *run.Pass, result *finding.SelfTestResult) {
 		}
 	}
 	caught := map[uint64]bool{}
-	for _, o := range overrun.Check(p.Pool.Context, client).Overruns {
+	for _, o := range overrun.Check(p.Pool, client).Overruns {
 		caught[o.PC] = true
 	}
 	result.Allocations += len(allocations)

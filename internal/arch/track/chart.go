@@ -84,6 +84,9 @@ type Charter struct {
 	last      instr.Op
 	stopped   bool // the latest call does not return
 	firsts    []int32
+
+	watched span // of stack addresses, as values
+	noticed bool // one of them is stored to, or escapes
 }
 
 // NewCharter returns a charter. ending says Throw or Abort of a function that does not return, and else 0.
@@ -121,6 +124,17 @@ func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 	}
 	return c.joinBlocks()
 }
+
+// UsesWithin reports whether a function stores to its frame, or hands out an address of it, after the start of an
+// object and before its end.
+func (c *Charter) UsesWithin(entry uint64, object Value, size uint32) bool {
+	c.watched, c.noticed = span{uint64(object) + 1, uint64(object) + uint64(max(size, 1))}, false
+	c.Chart(entry)
+	c.watched = span{}
+	return c.noticed
+}
+
+func (c *Charter) watch(v Value) { c.noticed = c.noticed || c.watched.contains(uint64(v)) }
 
 func (c *Charter) joinBlocks() *Chart {
 	steps, calls := int32(2), 0
@@ -191,6 +205,8 @@ func (c *Charter) branch(target, pc uint64) bool {
 
 func (c *Charter) put(s *State, addr Value, size int64, v Value) {
 	s.escape(v)
+	c.watch(addr)
+	c.watch(v)
 	switch v.Kind() {
 	case ForeignKind:
 		// A prologue stores by the stack or frame pointer. Code like setjmp stores the same registers in an object.
@@ -240,6 +256,7 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 		if v := s.Regs[r]; r != instr.None {
 			call.Arguments[i] = v
 			s.escape(v)
+			c.watch(v)
 			matters = matters || target != 0 && (v.isPointer() || c.image.couldBeAddress(v))
 		}
 	}

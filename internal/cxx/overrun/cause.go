@@ -29,7 +29,7 @@ func (o *Object) Culprit() *Function {
 }
 
 func (f *Function) isLinkOnce() bool {
-	for symbol := range f.symbolsAt(f.Entry) {
+	for symbol := range f.names.At(f.Entry) {
 		return symbol.LinkOnce() || symbol.Is(object.Demoted)
 	}
 	return false

@@ -1,23 +1,20 @@
 package overrun
 
 import (
-	"iter"
-	"sync/atomic"
-
 	"linkonce/internal/arch/track"
 	"linkonce/internal/object"
 )
 
-// Cache keeps the index of each library for a run. Its zero value is ready, and it is safe for concurrent use.
+// Cache keeps what is learnt of files for a run. Its zero value is ready, and it is safe for concurrent use.
 type Cache struct {
-	images object.Memo[*track.Image]
+	images        object.Memo[*track.Image]
+	constructions object.Memo[[]construction]
 }
 
 // Code is an image, as one check reads it.
 type Code struct {
 	*track.Image
 	names     *object.File // has its symbols
-	searches  atomic.Int32 // of those
 	charter   *track.Charter
 	functions map[uint64]*Function
 	imports   map[string]*Function
@@ -70,28 +67,10 @@ func (f *Function) Name() string {
 	if f.name != "" {
 		return f.name
 	}
-	for symbol := range f.symbolsAt(f.Entry) {
+	for symbol := range f.names.At(f.Entry) {
 		return symbol.Name
 	}
 	return ""
-}
-
-// symbolsAt yields the symbols at an address. Most checks ask so seldom that searching is quicker than indexing.
-func (code *Code) symbolsAt(addr uint64) iter.Seq[*object.Symbol] {
-	const fewSearches = 32
-	if code.searches.Add(1) > fewSearches {
-		return code.names.At(addr)
-	}
-	return func(yield func(*object.Symbol) bool) {
-		for i := range code.names.Symbols {
-			s := &code.names.Symbols[i]
-			if s.Addr == addr && s.Defined() && !s.Is(object.Label) &&
-				code.names.Sections[s.Section].Is(object.Loaded) &&
-				!yield(s) {
-				return
-			}
-		}
-	}
 }
 
 func (f *Function) charts() *track.Chart {

@@ -6,12 +6,13 @@
 package overrun
 
 import (
-	"context"
 	"slices"
 
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxx/cxxinfo"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 // Client is an image whose objects are checked.
@@ -22,7 +23,9 @@ type Client struct {
 	Libraries bool
 	// Resolve finds what an image's import is bound to, or returns nil. It is nil where the binary is in no program.
 	Resolve func(from *object.File, name string) (*object.File, uint64)
-	Cache   *Cache // optional
+	// Types returns the layouts that one of the link's objects has.
+	Types func(*object.File) []cxxinfo.TypeHash
+	Cache *Cache
 }
 
 // Storage is where an object lives.
@@ -85,17 +88,14 @@ type checker struct {
 }
 
 // Check follows the objects of a linked image. The result is empty for one that has no C or C++ to speak of.
-func Check(ctx context.Context, client Client) *Result {
+func Check(pool *work.Pool, client Client) *Result {
 	c := &checker{Client: client, Result: &Result{Sources: &Sources{client: client}}}
 	if !isNative(client.Binary) {
 		return c.Result
 	}
-	chosen := client.scope()
-	if c.gap(chosen.gap); chosen.whole == nil && chosen.sampled == nil {
+	chosen := client.scope(pool)
+	if c.gap(chosen.gap); chosen.whole == nil && chosen.sampled == nil && len(chosen.foreign) == 0 {
 		return c.Result
-	}
-	if c.Cache == nil {
-		c.Cache = &Cache{}
 	}
 	c.code = newCode(track.NewCImage(client.Binary, isLibrary), client.Binary)
 	if debug := client.Link.Debug; debug != nil && len(debug.Symbols) > len(client.Binary.Symbols) {
@@ -108,7 +108,7 @@ func Check(ctx context.Context, client Client) *Result {
 	c.files, c.described = map[*object.File]*debugFile{}, map[*Function]*described{}
 	plan := c.plan(chosen)
 	for _, entry := range plan.callers {
-		if ctx.Err() != nil {
+		if pool.Context.Err() != nil {
 			break
 		}
 		if f := c.code.function(entry); f.charts() != nil {
@@ -157,8 +157,8 @@ func (c *checker) checkFunction(f *Function, plan *plan) {
 			c.checkAllocation(f, int32(at), call, from)
 		} else if plan.sharedBlocks[call.Target] != "" {
 			c.checkShared(f, call, plan.sharedBlocks[call.Target])
-		} else if plan.follows(f, call) {
-			c.checkArguments(f, int32(at), call)
+		} else if sampled := plan.follows(f, call); sampled || plan.constructsForeign(f, call) {
+			c.checkArguments(f, int32(at), call, !sampled)
 		}
 	}
 }

@@ -9,11 +9,12 @@ import (
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/testutil"
+	"linkonce/internal/work"
 )
 
 func check(t testing.TB, file *object.File) *Result {
 	alone := &link.Link{Inputs: &link.Inputs{Binary: file}}
-	return Check(t.Context(), Client{Binary: file, Link: alone, Cache: &Cache{}})
+	return Check(&work.Pool{Context: t.Context()}, Client{Binary: file, Link: alone, Cache: &Cache{}})
 }
 
 func TestNames(t *testing.T) {

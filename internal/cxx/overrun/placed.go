@@ -8,7 +8,7 @@ import (
 )
 
 // checkArguments checks the objects on the stack, in variables and in other objects that a call is given.
-func (c *checker) checkArguments(f *Function, at int32, call *track.Call) {
+func (c *checker) checkArguments(f *Function, at int32, call *track.Call, foreign bool) {
 	for i, v := range &call.Arguments {
 		addr, fixed := v.Address()
 		placed := v.Kind() == track.StackKind || fixed && holdsVariables(f.File, addr)
@@ -23,13 +23,14 @@ func (c *checker) checkArguments(f *Function, at int32, call *track.Call) {
 			!placed && !mayBeConstructor(callee.Name()) {
 			continue
 		}
-		if o, overrun := c.checkArgument(f, call, i, callee); overrun && c.isCertain(f, at, i, &o) {
+		if o, overrun := c.checkArgument(f, call, i, callee, foreign); overrun && c.isCertain(f, at, i, &o) {
 			c.addOverrun(o)
 		}
 	}
 }
 
-func (c *checker) checkArgument(f *Function, call *track.Call, argument int, callee *Function) (Object, bool) {
+func (c *checker) checkArgument(f *Function, call *track.Call, argument int, callee *Function,
+	foreign bool) (Object, bool) {
 	o := Object{In: f, PC: call.PC}
 	from := func(q question) bool {
 		q.argument = uint8(argument)
@@ -50,11 +51,12 @@ func (c *checker) checkArgument(f *Function, call *track.Call, argument int, cal
 	if IsStandard(callee.Name()) {
 		return o, o.Size > 0 && o.Overrun()
 	}
-	if v.Kind() == track.StackKind {
+	// A foreign class has no size there, so only a neighbour can show a fault. The type rule has those of members.
+	if v.Kind() == track.StackKind && (!foreign || f.charter.UsesWithin(f.Entry, v, o.Reach.End)) {
 		c.declaredOnStack(&o, call, v, callee)
 	}
-	if o.Size > 0 && o.Overrun() {
-		return o, true
+	if overrun := o.Size > 0 && o.Overrun(); overrun || foreign {
+		return o, overrun
 	}
 	return o, argument == 0 && mayBeConstructor(callee.Name()) && from(question{}) && c.declaredMember(&o, call, callee)
 }
@@ -75,7 +77,7 @@ func holdsVariables(file *object.File, addr uint64) bool {
 // inVariable takes the room of a variable from its symbol.
 func (o *Object) inVariable(addr uint64) {
 	names := o.In.names
-	for symbol := range o.In.symbolsAt(addr) {
+	for symbol := range names.At(addr) {
 		if size := names.Extent(symbol); size > uint64(o.Size) && size < track.MaxOffset {
 			o.Storage, o.Name = Global, symbol.Name
 			o.Size, o.Exact = uint32(size), symbol.Size > 0

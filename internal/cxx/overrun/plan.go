@@ -22,12 +22,26 @@ type plan struct {
 	callers      []uint64          // in order
 	sharedBlocks map[uint64]string // by the address of a constructor
 	samples      map[site]bool     // a site without a target stands for all calls of its function
+	foreign      map[foreignSite]bool
 }
 
 type site struct{ caller, target uint64 }
 
+// foreignSite is a call to the constructor of a foreign class, by its address or by the name of an import.
+type foreignSite struct {
+	site
+	name string
+}
+
 func (p *plan) follows(f *Function, call *track.Call) bool {
 	return p.samples[site{caller: f.Entry}] || p.samples[site{f.Entry, call.Target}]
+}
+
+func (p *plan) constructsForeign(f *Function, call *track.Call) bool {
+	if call.Name != "" {
+		return p.foreign[foreignSite{site{caller: f.Entry}, call.Name}]
+	}
+	return p.foreign[foreignSite{site: site{f.Entry, call.Target}}]
 }
 
 // isNative reports whether an image may make C or C++ objects. Those of other languages have other conventions.
@@ -55,7 +69,19 @@ const (
 )
 
 func (c *checker) plan(s scope) *plan {
-	p := &plan{sharedBlocks: map[uint64]string{}, samples: map[site]bool{}}
+	p := &plan{sharedBlocks: map[uint64]string{}, samples: map[site]bool{}, foreign: map[foreignSite]bool{}}
+	if len(s.whole)+len(s.sampled) > 0 {
+		c.addSpans(p, s)
+	}
+	for _, each := range s.foreign {
+		c.addConstruction(p, each)
+	}
+	slices.Sort(p.callers)
+	p.callers = slices.Compact(p.callers)
+	return p
+}
+
+func (c *checker) addSpans(p *plan, s scope) {
 	interests := map[uint64]interest{}
 	for i := range c.code.names.Symbols {
 		if symbol := &c.code.names.Symbols[i]; symbol.Defined() && strings.HasPrefix(symbol.Name, "_ZN") {
@@ -78,9 +104,25 @@ func (c *checker) plan(s scope) *plan {
 		}
 	}
 	c.sample(p, s.sampled, interests)
-	slices.Sort(p.callers)
-	p.callers = slices.Compact(p.callers)
-	return p
+}
+
+// maxNamesakes bounds the private functions of one name that are followed for one of them.
+const maxNamesakes = 32
+
+func (c *checker) addConstruction(p *plan, made construction) {
+	tried := 0
+	for caller := range c.Binary.Named(made.function.Name) {
+		if tried++; tried > maxNamesakes || !c.Binary.IsCode(caller) {
+			return
+		}
+		p.callers = append(p.callers, caller.Addr)
+		p.foreign[foreignSite{site{caller: caller.Addr}, made.constructor}] = true
+		for constructor := range c.Binary.Named(made.constructor) {
+			p.foreign[foreignSite{site: site{caller.Addr, constructor.Addr}}] = true
+			p.sharedBlocks[constructor.Addr] = sharedBlock(made.constructor)
+			c.code.function(constructor.Addr).name = made.constructor
+		}
+	}
 }
 
 // candidate is the smallest function of a stretch that calls a target.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 const (
@@ -24,10 +25,10 @@ const (
 	tooLarge    = "a function is larger than the bound on the analysis"
 	onlySome    = "in a large binary, objects outside the heap are checked at only some calls"
 	noNames     = "a static binary without symbols does not show which functions allocate"
-	leftToTypes = "a large link whose objects all have debug information is left to type-layout-mismatch; " +
-		"scan the binary with --no-discover to follow its code"
-	onlyClients = "in a large link, only the objects that come first are followed; " +
-		"scan the binary with --no-discover to follow the rest"
+	leftToTypes = "in a large link, type-layout-mismatch compares the classes, and code is followed where it " +
+		"constructs one that it does not describe; scan the binary with --no-discover to follow the rest"
+	onlyClients = "in a large link, objects that do not come first are followed only where they call another's " +
+		"constructor; scan the binary with --no-discover to follow the rest"
 )
 
 type span struct{ start, end uint64 }
@@ -70,14 +71,16 @@ func isMember(file *object.File) bool { return strings.HasSuffix(file.Name, ")")
 type scope struct {
 	whole   []span // every call is followed
 	sampled []span // every allocation is followed, and some other calls
+	// foreign has the constructions of the other objects.
+	foreign []construction
 	gap     string
 }
 
 var everywhere = []span{{0, math.MaxUint64}}
 
 // scope chooses the code. To follow all of a link takes as long as every other rule together, so where the objects
-// show who the clients are, only those are followed.
-func (client Client) scope() (s scope) {
+// show who the clients are, only those are followed, and the others where their types cannot be compared.
+func (client Client) scope(pool *work.Pool) (s scope) {
 	size := codeSize(client.Binary)
 	if size <= smallImage {
 		return scope{whole: everywhere}
@@ -103,20 +106,37 @@ func (client Client) scope() (s scope) {
 	if fitting(loose, smallImage) == len(loose) {
 		s.whole = client.spansOf(loose)
 	}
-	switch {
+	// An installed library is seldom the client of another.
+	clients, first := slices.Concat(loose, slices.DeleteFunc(slices.Clone(members), isInstalled)), 0
+	switch s.gap = leftToTypes; {
 	case size <= mediumImage && (opaque || len(members) == 0):
 		s.sampled, s.gap = everywhere, onlySome
+		return s
 	case opaque:
-		// An installed library is seldom the client of another.
-		clients := append(loose, slices.DeleteFunc(members, isInstalled)...)
-		clients = clients[:max(fitting(clients, max(mediumImage, size/clientShare)), min(len(clients), 1))]
-		s.sampled, s.gap = client.spansOf(clients), onlyClients
+		first, s.gap = max(fitting(clients, max(mediumImage, size/clientShare)), min(len(clients), 1)), onlyClients
 	case fitting(loose, mediumImage) == len(loose):
-		s.sampled, s.gap = client.spansOf(loose), onlyClients
-	default:
-		s.gap = leftToTypes
+		first = len(loose)
 	}
+	s.sampled, s.foreign = client.spansOf(clients[:first]), client.constructions(pool, clients[first:])
 	return s
+}
+
+// constructions are learnt once for each object, however many links hold it.
+func (client Client) constructions(pool *work.Pool, files []*object.File) []construction {
+	found := make([][]construction, len(files))
+	pool.Each(len(files), func(_, i int) {
+		// Of very many small objects, few import a constructor, and those need nothing remembered.
+		if slices.ContainsFunc(files[i].Symbols, isImportedMember) {
+			found[i] = client.Cache.constructions.Get(files[i], func() []construction {
+				return constructionsIn(files[i], client.Types(files[i]))
+			})
+		}
+	})
+	return slices.Concat(found...)
+}
+
+func isImportedMember(s object.Symbol) bool {
+	return s.Section == object.Undefined && (strings.HasPrefix(s.Name, "_ZN") || strings.HasPrefix(s.Name, "_ZTV"))
 }
 
 func isInstalled(file *object.File) bool { return strings.HasPrefix(file.Path, "/usr/") }

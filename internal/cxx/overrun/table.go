@@ -109,7 +109,7 @@ func (c *checker) searchTable(code *Code, table uint64) *Reach {
 // where a destructor that is declared first is.
 func (f *Function) isDeleting(index uint64) bool {
 	named := false
-	for symbol := range f.symbolsAt(f.Entry) {
+	for symbol := range f.names.At(f.Entry) {
 		if named = true; strings.HasSuffix(symbol.Name, "D0Ev") {
 			return true
 		}
