@@ -96,7 +96,7 @@ type Analyzer struct {
 	image      *Image
 	arch       *instr.Arch
 	callees    calleeCache
-	recall     *recall // nil for a charter, and for x86-64
+	plain      bool // runPlain applies
 
 	blocks  []*block // in order of address; the spare capacity holds blocks for reuse
 	choices [][]uint64
@@ -128,9 +128,7 @@ func (im *Image) NewAnalyzer(convention Convention, options Options) *Analyzer {
 	const callees = 1 << 12
 	a := im.newAnalyzer(callees)
 	a.Options, a.ends, a.convention = options, convention, convention
-	if im.File.Arch.IsARM() {
-		a.recall = new(recall)
-	}
+	a.plain = im.File.Arch.IsARM()
 	return a
 }
 

@@ -48,8 +48,8 @@ func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
 		return 0, false
 	}
 	for ; pc < a.limit; a.budget-- {
-		if a.recall != nil {
-			done := a.runRecalled(code, pc)
+		if a.plain {
+			done := a.runPlain(s, code[:min(uint64(len(code)), a.limit-pc)], pc, true)
 			if pc, code = pc+done, code[done:]; pc == a.limit {
 				break
 			}
@@ -61,13 +61,9 @@ func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
 			a.charter.before(s, in)
 		}
 		if in.Op > instr.Unknown && in.Op < instr.Branch {
-			a.recall.keep(code, in)
 			a.step(s, in, pc)
 		} else {
-			if a.function == a.current.function {
-				a.current.ranTo = pc + 1
-			}
-			switch in.Op {
+			switch a.noteRunTo(pc); in.Op {
 			case instr.Branch:
 				a.branch(uint64(in.Imm), pc)
 			case instr.Call:
@@ -96,6 +92,12 @@ func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
 		a.chart(Step{Kind: Throw})
 	}
 	return 0, false
+}
+
+func (a *Analyzer) noteRunTo(pc uint64) {
+	if a.function == a.current.function {
+		a.current.ranTo = pc + 1
+	}
 }
 
 // destination returns where a jump or call goes.

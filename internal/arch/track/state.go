@@ -47,9 +47,9 @@ func (s *State) set(r instr.Reg, v Value) {
 // pointers returns the registers that point into any region, and whether one is inside the base.
 func (s *State) pointers(among instr.Mask) (found instr.Mask, inner bool) {
 	for ; among != 0; among &= among - 1 {
-		if r := instr.Reg(bits.TrailingZeros32(uint32(among))); s.Regs[r].isPointer() {
-			found |= r.Bit()
-			inner = inner || s.Regs[r].Kind() == OwnKind && s.Regs[r] != Own
+		if v := s.Regs[bits.TrailingZeros32(uint32(among))&31]; v.isPointer() {
+			found |= among & -among
+			inner = inner || v.Kind() == OwnKind && v != Own
 		}
 	}
 	return found, inner
