@@ -70,7 +70,8 @@ func (r *reader) AppendRelocs(to []Reloc, section int) ([]Reloc, error) {
 			prefix = info
 			continue
 		}
-		reloc := forms[info.kind()]
+		to = append(to, forms[info.kind()])
+		reloc := &to[len(to)-1]
 		reloc.Offset = word(table, at)
 		reloc.Size = info.size()
 		field, inside := object.Slice(contents, reloc.Offset, uint64(reloc.Size))
@@ -82,14 +83,13 @@ func (r *reader) AppendRelocs(to []Reloc, section int) ([]Reloc, error) {
 		switch {
 		case prefix == 0:
 		case prefix.kind() == subtractor:
-			known = known && r.subtract(&reloc, prefix, section)
+			known = known && r.subtract(reloc, prefix, section)
 		default:
 			reloc.Addend = int64(int32(prefix.index()<<8) >> 8)
 		}
 		if !inside || !known {
 			return nil, f.Damaged(offset+uint64(at), "a relocation's place or symbol is out of range")
 		}
-		to = append(to, reloc)
 		prefix = 0
 	}
 	return to, nil
@@ -107,7 +107,7 @@ func (r *reader) symbolOf(info rawReloc) (int32, bool) {
 }
 
 // storedAddend reads the addend that Mach-O keeps in the field itself.
-func storedAddend(field []byte, info rawReloc, reloc Reloc, base uint64) int64 {
+func storedAddend(field []byte, info rawReloc, reloc *Reloc, base uint64) int64 {
 	var stored int64
 	switch {
 	case len(field) == 8 && info.kind() != authenticatedPointer:

@@ -36,23 +36,22 @@ func (r *reader) readSymbols() (err error) {
 		f.Bulk = f.Data[commandsEnd:word(c.data, 16)]
 	}
 	count, budget := r.findStabs(), object.NameBudgetOf(f.Data)
-	f.Symbols = memory.Table[Symbol](count)[:0]
+	f.Symbols = memory.Table[Symbol](count)
 	if f.Kind == object.Relocatable && count < len(r.entries)/nlistSize {
 		r.symbolOfEntry = make([]int32, len(r.entries)/nlistSize)
 	}
-	for at := 0; at < len(r.entries); at += nlistSize {
+	for at, next := 0, 0; at < len(r.entries); at += nlistSize {
 		entry := r.entries[at : at+nlistSize]
 		if r.symbolOfEntry != nil {
-			r.symbolOfEntry[at/nlistSize] = int32(len(f.Symbols))
+			r.symbolOfEntry[at/nlistSize] = int32(next)
 		}
 		if types.NType(entry[4])&types.N_STAB != 0 {
 			continue
 		}
-		symbol, ok := r.symbol(entry)
-		if !ok || !budget.Spend(symbol.Name) {
+		if next == count || !r.decode(entry, &f.Symbols[next]) || !budget.Spend(f.Symbols[next].Name) {
 			return f.Damaged(offset+uint64(at), "a symbol's name or section is out of range")
 		}
-		f.Symbols = append(f.Symbols, symbol)
+		next++
 	}
 	return nil
 }
@@ -70,10 +69,11 @@ func (r *reader) findStabs() (symbols int) {
 	return symbols
 }
 
-func (r *reader) symbol(entry []byte) (Symbol, bool) {
+// decode fills in a blank symbol. A copy of one that was just written would stall the processor.
+func (r *reader) decode(entry []byte, s *Symbol) bool {
 	kind, desc := types.NType(entry[4]), types.NDescType(le.Uint16(entry[6:]))
 	name, ok := object.CString(r.names, word(entry, 0))
-	s := Symbol{Name: plainName(name), Addr: le.Uint64(entry[8:]), Section: object.Undefined}
+	s.Name, s.Addr, s.Section = plainName(name), le.Uint64(entry[8:]), object.Undefined
 	if kind&types.N_PEXT != 0 {
 		s.Flags = object.Hidden | object.Demoted
 	}
@@ -107,7 +107,7 @@ func (r *reader) symbol(entry []byte) (Symbol, bool) {
 			s.Addr = 1 << (desc >> 8 & 15)
 		}
 	}
-	return s, ok
+	return ok
 }
 
 func plainName(name string) string { return strings.TrimPrefix(name, "_") }

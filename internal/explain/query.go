@@ -106,7 +106,7 @@ func (e *explainer) withFindings(matches func(finding.Finding) bool) (found []to
 func (e *explainer) knownSymbols() []string {
 	known := map[string]bool{}
 	for _, s := range e.Subjects {
-		for _, group := range s.Link.Groups {
+		for _, group := range s.Link.Groups() {
 			known[functionOf(group.Name)] = true
 		}
 		for _, code := range rules.AsyncSurvey.Of(s).Code {

@@ -13,15 +13,19 @@ import (
 // Link is one link with its link-once names indexed.
 type Link struct {
 	*Inputs
-	Groups []*Group // in order of first appearance
 
 	// Prelinks are the links that made the prelinked objects among this one's. Each of them is Nested.
 	Prelinks []*Link
 	Nested   bool
 
 	names    *Names
-	groupOf  []uint32                       // by the number of a name, its index in Groups plus one
+	index    func() *index
 	debugMap func() map[string][]debugEntry // by base name
+}
+
+type index struct {
+	groups  []*Group
+	groupOf []uint32 // by the number of a name, its place in groups plus one
 }
 
 // Group is every external definition of a name of which at least one is link-once.
@@ -38,14 +42,10 @@ type Copy struct {
 
 // IndexAll indexes each link of a set, and ties the prelinks to the links that use them.
 func IndexAll(pool *work.Pool, set []*Inputs) (links []*Link) {
-	links = make([]*Link, len(set))
-	pool.Each(len(set), func(_, i int) { links[i] = Index(pool, set[i]) })
 	of := map[*Inputs]*Link{}
-	for i, each := range set {
-		if links[i] == nil { // the scan was cancelled
-			links[i] = Index(pool, each)
-		}
-		of[each] = links[i]
+	for _, each := range set {
+		of[each] = Index(pool, each)
+		links = append(links, of[each])
 	}
 	for _, l := range links {
 		for _, inner := range l.Inner {
@@ -58,21 +58,27 @@ func IndexAll(pool *work.Pool, set []*Inputs) (links []*Link) {
 	return links
 }
 
-// Index finds the groups of a link.
+// Index makes a link. Its groups are found when they are first needed, so that other work goes on meanwhile.
 func Index(pool *work.Pool, from *Inputs) *Link {
-	defer pool.Pass("index")()
 	l := &Link{Inputs: from, names: cmp.Or(from.Names, new(Names))}
 	l.debugMap = sync.OnceValue(l.readDebugMap)
+	l.index = sync.OnceValue(func() *index { return l.findGroups(pool) })
+	return l
+}
+
+func (l *Link) findGroups(pool *work.Pool) *index {
+	defer pool.Pass("index")()
+	x := &index{}
 	merged := make([][]Use, len(l.Objects))
 	pool.Each(len(merged), func(_, i int) { merged[i] = l.names.Enter(l.Objects[i], Merged) })
 	strong := make([][]Use, len(l.Objects))
 	pool.Each(len(strong), func(_, i int) { strong[i] = l.names.Known(l.Objects[i], Strong) })
-	l.groupOf = make([]uint32, l.names.Count())
+	x.groupOf = make([]uint32, l.names.Count())
 	sizes := []uint32{0} // by groupOf
 	for _, uses := range merged {
 		for _, u := range uses {
-			if u.Role == Merged && l.groupOf[u.Name] == 0 {
-				l.groupOf[u.Name] = uint32(len(sizes))
+			if u.Role == Merged && x.groupOf[u.Name] == 0 {
+				x.groupOf[u.Name] = uint32(len(sizes))
 				sizes = append(sizes, 0)
 			}
 		}
@@ -81,12 +87,12 @@ func Index(pool *work.Pool, from *Inputs) *Link {
 		for i, file := range l.Objects {
 			for _, u := range merged[i] {
 				if u.Role == Merged {
-					visit(l.groupOf[u.Name], file, u.Symbol)
+					visit(x.groupOf[u.Name], file, u.Symbol)
 				}
 			}
 			for _, u := range strong[i] {
-				if u.Role == Strong && l.groupOf[u.Name] != 0 {
-					visit(l.groupOf[u.Name], file, u.Symbol)
+				if u.Role == Strong && x.groupOf[u.Name] != 0 {
+					visit(x.groupOf[u.Name], file, u.Symbol)
 				}
 			}
 		}
@@ -99,11 +105,11 @@ func Index(pool *work.Pool, from *Inputs) *Link {
 	// All groups share two allocations, since there can be millions.
 	copies := memory.Table[Copy](total)
 	groups := memory.Table[Group](len(sizes) - 1)
-	l.Groups = memory.Table[*Group](len(groups))
+	x.groups = memory.Table[*Group](len(groups))
 	for i, size := range sizes[1:] {
 		groups[i].Copies = copies[:0:size]
 		copies = copies[size:]
-		l.Groups[i] = &groups[i]
+		x.groups[i] = &groups[i]
 	}
 	eachCopy(func(number uint32, file *object.File, symbol int32) {
 		group := &groups[number-1]
@@ -112,13 +118,17 @@ func Index(pool *work.Pool, from *Inputs) *Link {
 		}
 		group.Copies = append(group.Copies, Copy{file, &file.Symbols[symbol]})
 	})
-	return l
+	return x
 }
+
+// Groups returns the groups in order of first appearance.
+func (l *Link) Groups() []*Group { return l.index().groups }
 
 // Group returns the group of a name, or nil.
 func (l *Link) Group(name string) *Group {
-	if number, known := l.names.Number(name); known && int(number) < len(l.groupOf) && l.groupOf[number] != 0 {
-		return l.Groups[l.groupOf[number]-1]
+	x := l.index()
+	if number, known := l.names.Number(name); known && int(number) < len(x.groupOf) && x.groupOf[number] != 0 {
+		return x.groups[x.groupOf[number]-1]
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func TestACopyThatWasMadeLocalCompetesWithNothing(t *testing.T) {
 		const folder = "deploy-swift6.3-arm64-macos"
 		from := &Inputs{}
 		from.Objects = append(from.Objects, testutil.File(t, folder, "App.o"), testutil.File(t, folder, second))
-		for _, group := range Index(&work.Pool{Context: t.Context()}, from).Groups {
+		for _, group := range Index(&work.Pool{Context: t.Context()}, from).Groups() {
 			if group.Name[len(group.Name)-2:] == "Tu" {
 				most = max(most, len(group.Copies))
 			}

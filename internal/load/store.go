@@ -226,8 +226,10 @@ func (s *store) explain(fault *work.Fault) error {
 }
 
 func (s *store) close() {
-	for _, m := range s.mappings {
-		_ = m.data.Unmap()
+	if !memory.Ending.Load() {
+		for _, m := range s.mappings {
+			_ = m.data.Unmap()
+		}
 	}
 	s.mappings = nil
 	s.unpacked.Close()

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math"
 	"sort"
+
+	"linkonce/internal/memory"
 )
 
 // Covering returns the function or variable whose extent holds an address, or nil. Of aliases it gives the first.
@@ -50,7 +52,7 @@ func (f *File) At(addr uint64) iter.Seq[*Symbol] {
 			first = 0
 		}
 		for _, entry := range f.byAddress[first:] {
-			if entry.addr != addr || !yield(&f.Symbols[entry.symbol]) {
+			if entry.addr != addr || !yield(&f.Symbols[entry.index]) {
 				return
 			}
 		}
@@ -59,17 +61,12 @@ func (f *File) At(addr uint64) iter.Seq[*Symbol] {
 
 // isSeldomSearched counts a search. Most files get so few that going through the symbols is quicker than indexing.
 func (f *File) isSeldomSearched() bool {
-	const few = 32
+	const few = 12
 	return f.searches.Load() < few && f.searches.Add(1) <= few
 }
 
 func (f *File) hasPlace(s *Symbol) bool {
 	return s.Defined() && !s.Is(Label) && f.Sections[s.Section].Is(Loaded)
-}
-
-type addressEntry struct {
-	addr   uint64
-	symbol int32
 }
 
 func (f *File) firstAfter(addr uint64) int {
@@ -78,13 +75,13 @@ func (f *File) firstAfter(addr uint64) int {
 }
 
 func (f *File) indexAddresses() {
-	entries := make([]addressEntry, 0, len(f.Symbols))
+	entries := memory.Table[ranked](len(f.Symbols))[:0]
 	for i := range f.Symbols {
 		if s := &f.Symbols[i]; f.hasPlace(s) {
-			entries = append(entries, addressEntry{s.Addr, int32(i)})
+			entries = append(entries, ranked{s.Addr, i})
 		}
 	}
-	SortByAddress(entries, func(entry addressEntry) uint64 { return entry.addr })
+	sortRanked(entries)
 	f.byAddress = entries
 	f.searches.Store(math.MaxInt16)
 }

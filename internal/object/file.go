@@ -66,7 +66,7 @@ type File struct {
 	sectionOrder  []int32
 	searches      atomic.Int32 // for an address, until there are many
 	addressesOnce sync.Once
-	byAddress     []addressEntry
+	byAddress     []ranked
 	namesOnce     sync.Once
 	byName        []uint32 // hash table of symbol indexes plus one
 	sameName      []uint32 // for each symbol, the next of its name, likewise

@@ -23,25 +23,14 @@ func SortByAddress[T any](items []T, addressOf func(T) uint64) {
 		slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(addressOf(a), addressOf(b)) })
 		return
 	}
-	scratch := rankings.Get().(*[]ranked)
+	scratch := borrow(len(items))
 	defer rankings.Put(scratch)
-	*scratch = slices.Grow((*scratch)[:0], 2*len(items))[:2*len(items)]
-	order, spare := (*scratch)[:len(items)], (*scratch)[len(items):]
-	var differing uint64
-	sorted := true
+	order := *scratch
 	for i, item := range items {
 		order[i] = ranked{addressOf(item), i}
-		differing |= order[i].addr ^ order[0].addr
-		sorted = sorted && (i == 0 || order[i-1].addr <= order[i].addr)
 	}
-	if sorted {
+	if !sortRanked(order) {
 		return
-	}
-	// A digit has about as many values as there are items.
-	width := min(bits.Len(uint(len(items)))-1, digitBits)
-	for shift := bits.TrailingZeros64(differing); shift < bits.Len64(differing); shift += width {
-		sortByDigit(spare, order, shift, 1<<width-1)
-		order, spare = spare, order
 	}
 	for start := range items { // each cycle of the permutation is turned once
 		first, to := items[start], start
@@ -54,6 +43,35 @@ func SortByAddress[T any](items []T, addressOf func(T) uint64) {
 		items[to] = first
 		order[to].index = to
 	}
+}
+
+func borrow(length int) *[]ranked {
+	scratch := rankings.Get().(*[]ranked)
+	*scratch = slices.Grow((*scratch)[:0], length)[:length]
+	return scratch
+}
+
+// sortRanked is a stable sort, and reports whether anything moved.
+func sortRanked(order []ranked) (moved bool) {
+	var differing uint64
+	for i := 1; i < len(order); i++ {
+		differing |= order[i].addr ^ order[0].addr
+		moved = moved || order[i-1].addr > order[i].addr
+	}
+	if !moved {
+		return false
+	}
+	scratch := borrow(len(order))
+	defer rankings.Put(scratch)
+	from, to := order, *scratch
+	// A digit has about as many values as there are items.
+	width := min(max(bits.Len(uint(len(order)))-1, digitBits/2), digitBits)
+	for shift := bits.TrailingZeros64(differing); shift < bits.Len64(differing); shift += width {
+		sortByDigit(to, from, shift, 1<<width-1)
+		from, to = to, from
+	}
+	copy(order, from)
+	return true
 }
 
 const digitBits = 11

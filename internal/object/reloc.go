@@ -56,9 +56,11 @@ func (f *File) ReadRelocs(buffer []Reloc, section int) ([]Reloc, error) {
 	if len(relocs) > 1 && relocs[0].Offset > relocs[len(relocs)-1].Offset {
 		slices.Reverse(relocs) // Mach-O assemblers write them backwards
 	}
-	byOffset := func(a, b Reloc) int { return cmp.Compare(a.Offset, b.Offset) }
-	if !slices.IsSortedFunc(relocs, byOffset) {
-		slices.SortStableFunc(relocs, byOffset)
+	for i := 1; i < len(relocs); i++ {
+		if relocs[i-1].Offset > relocs[i].Offset {
+			slices.SortStableFunc(relocs, func(a, b Reloc) int { return cmp.Compare(a.Offset, b.Offset) })
+			break
+		}
 	}
 	return relocs, nil
 }

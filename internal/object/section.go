@@ -1,7 +1,6 @@
 package object
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -118,9 +117,7 @@ func (f *File) orderSections() {
 			f.sectionOrder = append(f.sectionOrder, int32(i))
 		}
 	}
-	slices.SortStableFunc(f.sectionOrder, func(a, b int32) int {
-		return cmp.Compare(f.Sections[a].Addr, f.Sections[b].Addr)
-	})
+	SortByAddress(f.sectionOrder, func(i int32) uint64 { return f.Sections[i].Addr })
 }
 
 // From returns the bytes from an address to the end of its section, or nil.

@@ -41,10 +41,13 @@ type blindness struct {
 	file weak.Pointer[object.File] // tells namesakes apart, and lets an executable go once it is checked
 }
 
-func (s *Subject) check(rules []*Rule) {
-	for _, stage := range stages(rules) {
+func (s *Subject) prepare(needs [][]Need) {
+	for _, stage := range needs {
 		s.Pool.Each(len(stage), func(_, i int) { stage[i].prepare(s) })
 	}
+}
+
+func (s *Subject) check(rules []*Rule) {
 	s.quiet = map[quieted]bool{}
 	for _, rule := range rules {
 		if s.Pool.Context.Err() != nil {

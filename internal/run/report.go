@@ -95,7 +95,7 @@ func (s *Subject) addTo(report *finding.Report) {
 		c.Programs = append(c.Programs, summary)
 		return
 	}
-	c.LinkOnceSymbols += len(s.Link.Groups)
+	c.LinkOnceSymbols += len(s.Link.Groups())
 	summary := finding.LinkSummary{Binary: binary, Arch: arch, Objects: len(s.Link.Objects), Inputs: s.Link.Source}
 	if s.Link.Binary != nil {
 		summary.ID = s.Link.Binary.Build().ID

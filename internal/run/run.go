@@ -100,7 +100,14 @@ func (r *Run) Check(rules []*Rule) *finding.Report {
 func (r *Run) checkInto(results *tally, rules []*Rule) {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(rule *Rule) bool { return slices.Contains(r.off, rule.ID) })
 	subjects := slices.Concat(r.Subjects, r.Programs)
-	r.Pool.Each(len(subjects), func(_, i int) { subjects[i].check(rules) })
+	needs := stages(rules)
+	r.Pool.Each(len(subjects), func(_, i int) {
+		if subjects[i].prepare(needs); subjects[i].Link != nil {
+			subjects[i].check(rules)
+		}
+	})
+	// These use what was learnt of the links, and would hold up a worker while they waited for it.
+	r.Pool.Each(len(r.Programs), func(_, i int) { r.Programs[i].check(rules) })
 	results.add(subjects)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"linkonce/internal/cxx/cxxinfo"
 	"linkonce/internal/link"
+	"linkonce/internal/object"
 	"linkonce/internal/symname"
 )
 
@@ -125,6 +126,9 @@ func (p *Peers) compareDefinitions(group *link.Group) (*DefinitionConflict, erro
 
 // isFolded reports whether a compiler made a copy an alias of another function, whose definition it then seems to have.
 func isFolded(c link.Copy) bool {
+	if c.Symbol.Defined() && c.File.Kind == object.Relocatable && c.File.Sections[c.Symbol.Section].Is(object.Grouped) {
+		return false // a linker may discard the group, so no other function can lie in it
+	}
 	name := c.Symbol.Name
 	for alias := range c.File.At(c.Symbol.Addr) {
 		if alias != c.Symbol && !strings.Contains(alias.Name, ".") && qualifiedName(alias.Name) != qualifiedName(name) {

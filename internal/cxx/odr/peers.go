@@ -60,7 +60,7 @@ func fileOf(each learnt) *object.File { return each.file }
 func OfLink(pool *work.Pool, l *link.Link, cache *Cache) *Peers {
 	p := OfFiles(pool, cache, l.Objects...)
 	p.link = l
-	for _, group := range l.Groups {
+	for _, group := range l.Groups() {
 		if len(group.Copies) > 1 && !symname.IsSwift(group.Name) {
 			p.sort(group)
 		}

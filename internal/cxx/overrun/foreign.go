@@ -79,9 +79,10 @@ func foreignClasses(file *object.File, types []cxxinfo.TypeHash) []foreignClass 
 // usesOfSymbols returns, for each symbol of an object, what a reference to it means.
 func usesOfSymbols(file *object.File, classes []foreignClass) []use {
 	uses := make([]use, len(file.Symbols))
+	someInline := slices.ContainsFunc(classes, func(class foreignClass) bool { return class.hasTable })
 	for i := range file.Symbols {
 		s := &file.Symbols[i]
-		if s.Binding == object.Local {
+		if s.Binding == object.Local || s.Defined() && !someInline && sharedBlock(s.Name) == "" {
 			continue
 		}
 		if !s.Defined() && allocators[s.Name] != nil {
@@ -146,9 +147,14 @@ func eachReference(file *object.File, uses []use, visit func(function *object.Sy
 			continue
 		}
 		relocs, _ = file.AppendRelocs(relocs[:0], i) // the rules that compare copies report damage
-		relocs = slices.DeleteFunc(relocs, func(r object.Reloc) bool {
-			return r.Symbol == object.NoSymbol || uses[r.Symbol] == 0
-		})
+		kept := 0
+		for j := range relocs {
+			if to := relocs[j].Symbol; to != object.NoSymbol && uses[to] != 0 {
+				relocs[kept] = relocs[j]
+				kept++
+			}
+		}
+		relocs = relocs[:kept]
 		slices.SortFunc(relocs, func(a, b object.Reloc) int { return cmp.Compare(a.Offset, b.Offset) })
 		var function *object.Symbol
 		var allocates use

@@ -11,10 +11,12 @@ const maxHops = 6
 
 // sharedBlock returns the mangled name of the block that make_shared allocates, given that of its constructor.
 func sharedBlock(name string) string {
-	for _, block := range [...]string{"_ZNSt23_Sp_counted_ptr_inplaceI", "_ZNSt3__120__shared_ptr_emplaceI"} {
-		if strings.HasPrefix(name, block) && mayBeConstructor(name) {
-			return block[strings.Index(block, "2"):]
-		}
+	const gnu, llvm = "23_Sp_counted_ptr_inplaceI", "20__shared_ptr_emplaceI"
+	switch {
+	case strings.HasPrefix(name, "_ZNSt"+gnu) && mayBeConstructor(name):
+		return gnu
+	case strings.HasPrefix(name, "_ZNSt3__1"+llvm) && mayBeConstructor(name):
+		return llvm
 	}
 	return ""
 }

@@ -48,7 +48,7 @@ func (p *Pair) Conflicts() bool {
 // pairsOf returns the pairs of a link, and of the prelinks under it.
 func pairsOf(top *link.Link) (pairs []*Pair) {
 	for _, l := range withPrelinks(nil, top) {
-		for _, group := range l.Groups {
+		for _, group := range l.Groups() {
 			if !frame.IsRecord(group.Name) {
 				continue
 			}

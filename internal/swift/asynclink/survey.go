@@ -185,8 +185,12 @@ func (s *Survey) nameOf(t *Traced) (name string) {
 // definitionsOf finds the records of some functions in one pass over the objects, whatever their binding.
 func (s *Survey) definitionsOf(traced []*Traced) map[string][]Definition {
 	byName := map[string][]Definition{}
+	var lengths [256]bool // of the records' names, which spares reading most others
 	for _, t := range traced {
 		byName[t.Name] = nil
+		for _, name := range frame.RecordNames(t.Name) {
+			lengths[uint8(len(name))] = true
+		}
 	}
 	files := compiledObjects(s.link)
 	found := make([][]Definition, len(files))
@@ -194,7 +198,8 @@ func (s *Survey) definitionsOf(traced []*Traced) map[string][]Definition {
 		file := files[index]
 		for i := range file.Symbols {
 			symbol := &file.Symbols[i]
-			if !symbol.Defined() || file.IsCode(symbol) || !frame.IsRecord(symbol.Name) {
+			if !lengths[uint8(len(symbol.Name))] || !symbol.Defined() || file.IsCode(symbol) ||
+				!frame.IsRecord(symbol.Name) {
 				continue
 			}
 			if _, wanted := byName[frame.BodyName(symbol.Name)]; wanted {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linkonce/internal/arch/track"
+	"linkonce/internal/memory"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
 )
@@ -124,7 +125,7 @@ func (im *Image) declaredFunctions(pool *work.Pool, names *object.File) []Functi
 			unnamed = inEntryOrder(im.recordShapes())
 		}
 	})
-	functions := make([]Function, 0, max(len(named), len(unnamed)))
+	functions := memory.Table[Function](max(len(named), len(unnamed)))[:0]
 	for len(named)+len(unnamed) > 0 {
 		from := &named // a name before none
 		if len(named) == 0 || len(unnamed) > 0 && unnamed[0].compare(named[0]) < 0 {
@@ -228,7 +229,12 @@ func UsesConcurrency(file *object.File) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(file.Symbols, func(s object.Symbol) bool {
-		return IsRecord(s.Name) || strings.HasPrefix(s.Name, "swift_task_")
-	})
+	for i := range file.Symbols {
+		// Most names of C++ are those of link-once functions, and need not be read.
+		if s := &file.Symbols[i]; (s.Binding != object.Weak || !file.IsCode(s)) &&
+			(IsRecord(s.Name) || strings.HasPrefix(s.Name, "swift_task_")) {
+			return true
+		}
+	}
+	return false
 }

@@ -65,7 +65,7 @@ func (c *Conflict) add(file *object.File, layout Layout) {
 
 // Shared returns the manglings of the types of which several objects in a link state a layout.
 func Shared(l *link.Link) (types []string) {
-	for _, group := range l.Groups {
+	for _, group := range l.Groups() {
 		name := group.Name
 		if len(group.Copies) > 1 && len(name) > len("$sMf") && strings.HasPrefix(name, "$") &&
 			slices.Contains(suffixes[:], name[len(name)-2:]) {
