@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,7 +12,6 @@ import (
 	"syscall"
 
 	"linkonce/internal/link"
-	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/libpath"
 	"linkonce/internal/object"
 )
@@ -75,7 +73,7 @@ func (p *process) add(from *library, path string, parent *link.Image) *link.Imag
 	if from.file.Traits().TwoLevelNames { // dyld follows a symbolic link to an image first; ld.so does not
 		path = from.real
 	}
-	p.loaders[image] = &libpath.Loader{Dynamic: from.dynamic, Folder: p.folderOf(path), Parent: p.loaders[parent]}
+	p.loaders[image] = &libpath.Loader{Dynamic: from.dynamic, Folder: p.finder.RealFolder(path), Parent: p.loaders[parent]}
 	p.byFile[from.file] = image
 	if name := from.dynamic.InstallName; name != "" && p.byName[name] == nil {
 		p.byName[name] = image
@@ -209,22 +207,13 @@ func (j *joiner) sourceAt(path string) *source {
 		return found
 	}
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-		direct := filepath.Join(j.folderOf(path), filepath.Base(path))
+		direct := filepath.Join(j.finder.RealFolder(path), filepath.Base(path))
 		if found = j.store.find(j.shown(direct), direct); !j.request.NoDiscover {
 			j.store.load(found)
 		}
 	}
 	j.atPath[path] = found
 	return found
-}
-
-// folderOf returns the real folder of a path, which may have ".." after a symbolic link.
-func (j *joiner) folderOf(path string) string {
-	folder, _ := filepath.Split(path)
-	if j.folders[folder] == "" {
-		j.folders[folder] = buildtree.Real(cmp.Or(folder, "."))
-	}
-	return j.folders[folder]
 }
 
 // sliceOf returns the library in a file that can share a process with another file, or else why there is none.

@@ -33,7 +33,6 @@ type joiner struct {
 	libraries map[*object.File]*library // nil for one whose commands are damaged
 	given     []*library                // those that were named, or lie in a named folder
 	atPath    map[string]*source        // nil where there is no file
-	folders   map[string]string         // real ones, by path
 	lacking   map[Skip]bool
 	plugins   []*library
 	inUse     []*library // by some program, and still without their linkage
@@ -45,7 +44,7 @@ type joiner struct {
 func (o *opener) newJoiner() *joiner {
 	j := &joiner{
 		opener: o, libraries: map[*object.File]*library{}, atPath: map[string]*source{},
-		folders: map[string]string{}, lacking: map[Skip]bool{},
+		lacking: map[Skip]bool{},
 	}
 	if j.readSearchFlags() {
 		j.aside = newOpener(o.pool, o.request, o.store)

@@ -29,7 +29,7 @@ var doubleInitialization = &run.Rule{
 }
 
 var initializedTwice = &run.Analysis[[]*images.Twice]{
-	Name: "initializers", ForProgram: true,
+	Name: "initializers", For: run.Programs,
 	Compute: func(s *run.Subject) []*images.Twice { return imageFacts(s.Run).InitializedTwice(s.Program) },
 }
 

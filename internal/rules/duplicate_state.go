@@ -28,7 +28,7 @@ var duplicateState = &run.Rule{
 }
 
 var duplicatedState = &run.Analysis[[]*images.State]{
-	Name: "state between images", ForProgram: true,
+	Name: "state between images", For: run.Programs,
 	Compute: func(s *run.Subject) []*images.State { return imageFacts(s.Run).DuplicatedState(s.Program) },
 }
 

@@ -27,7 +27,7 @@ var duplicateTypeinfo = &run.Rule{
 }
 
 var splitTypes = &run.Analysis[[]*images.SplitType]{
-	Name: "typeinfo", ForProgram: true,
+	Name: "typeinfo", For: run.Programs,
 	Compute: func(s *run.Subject) []*images.SplitType { return imageFacts(s.Run).SplitTypes(s.Program) },
 }
 

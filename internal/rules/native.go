@@ -14,12 +14,15 @@ import (
 )
 
 // native is the C and C++ of a link, or of the images of a program.
-var native = &run.Analysis[*odr.Peers]{Name: "debug information", Compute: func(s *run.Subject) *odr.Peers {
-	if s.Program != nil {
-		return odr.OfProgram(s.Pool, s.Program, run.Cache[odr.Cache](s.Run))
-	}
-	return odr.OfLink(s.Pool, s.Link, run.Cache[odr.Cache](s.Run))
-}}
+var native = &run.Analysis[*odr.Peers]{
+	Name: "debug information", For: run.LinksAndPrograms,
+	Compute: func(s *run.Subject) *odr.Peers {
+		if s.Program != nil {
+			return odr.OfProgram(s.Pool, s.Program, run.Cache[odr.Cache](s.Run))
+		}
+		return odr.OfLink(s.Pool, s.Link, run.Cache[odr.Cache](s.Run))
+	},
+}
 
 var (
 	variableConflicts    = conflicts("variables", (*odr.Peers).Variables)
@@ -33,11 +36,14 @@ var (
 )
 
 func conflicts[T any](name string, search func(*odr.Peers) ([]T, []error)) *run.Analysis[[]T] {
-	return &run.Analysis[[]T]{Name: name, Requires: []run.Need{native}, Compute: func(s *run.Subject) []T {
-		found, errs := search(native.Of(s))
-		s.Failed(errs...)
-		return found
-	}}
+	return &run.Analysis[[]T]{
+		Name: name, For: run.LinksAndPrograms, Requires: []run.Need{native},
+		Compute: func(s *run.Subject) []T {
+			found, errs := search(native.Of(s))
+			s.Failed(errs...)
+			return found
+		},
+	}
 }
 
 // withObjects is for a check that compares the copies in objects.

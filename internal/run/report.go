@@ -27,6 +27,9 @@ func (t *tally) add(subjects []*Subject) {
 			t.blind[each] = true
 		}
 		if s.Link != nil {
+			if len(t.objects) == 0 {
+				t.objects = make(map[*object.File]bool, len(s.Link.Objects))
+			}
 			for _, file := range s.Link.Objects {
 				t.objects[file] = true
 			}

@@ -28,11 +28,21 @@ type Need interface {
 
 // Analysis is work that rules share. It is done once for each subject, beside the others that do not need it.
 type Analysis[T any] struct {
-	Name       string
-	ForProgram bool // else it is for links
-	Requires   []Need
-	Compute    func(*Subject) T
+	Name     string
+	For      Subjects
+	Requires []Need
+	Compute  func(*Subject) T
 }
+
+// Subjects says what an analysis is made of.
+type Subjects uint8
+
+// The choices.
+const (
+	Links Subjects = iota
+	Programs
+	LinksAndPrograms
+)
 
 // Of returns the result for a subject.
 func (a *Analysis[T]) Of(s *Subject) T {
@@ -45,7 +55,7 @@ func (a *Analysis[T]) Of(s *Subject) T {
 func (a *Analysis[T]) needs() []Need { return a.Requires }
 
 func (a *Analysis[T]) prepare(s *Subject) {
-	if a.ForProgram == (s.Program != nil) {
+	if a.For == LinksAndPrograms || (a.For == Programs) == (s.Program != nil) {
 		a.Of(s)
 	}
 }

@@ -100,10 +100,14 @@ func (r *Run) Check(rules []*Rule) *finding.Report {
 func (r *Run) checkInto(results *tally, rules []*Rule) {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(rule *Rule) bool { return slices.Contains(r.off, rule.ID) })
 	subjects := slices.Concat(r.Subjects, r.Programs)
-	needs := stages(rules)
+	ofLinks := stages(slices.DeleteFunc(slices.Clone(rules), func(rule *Rule) bool { return rule.Check == nil }))
+	ofPrograms := stages(slices.DeleteFunc(slices.Clone(rules), func(rule *Rule) bool { return rule.CheckProgram == nil }))
 	r.Pool.Each(len(subjects), func(_, i int) {
-		if subjects[i].prepare(needs); subjects[i].Link != nil {
-			subjects[i].check(rules)
+		if s := subjects[i]; s.Program != nil {
+			s.prepare(ofPrograms)
+		} else {
+			s.prepare(ofLinks)
+			s.check(rules)
 		}
 	})
 	// These use what was learnt of the links, and would hold up a worker while they waited for it.

@@ -90,11 +90,17 @@ func (client Client) scope(pool *work.Pool) (s scope) {
 	}
 	var loose, members []*object.File
 	opaque := client.Libraries // some code has no types that could be compared
-	for _, file := range client.Link.Objects {
-		if IsRuntime(file) || isSwift(file) {
+	files := client.Link.Objects
+	traits := make([]struct{ native, described bool }, len(files))
+	pool.Each(len(files), func(_, i int) {
+		traits[i].native = !IsRuntime(files[i]) && !isSwift(files[i])
+		traits[i].described = traits[i].native && hasDebugInfo(files[i])
+	})
+	for i, file := range files {
+		if !traits[i].native {
 			continue
 		}
-		if opaque = opaque || !hasDebugInfo(file); !isMember(file) {
+		if opaque = opaque || !traits[i].described; !isMember(file) {
 			loose = append(loose, file)
 		} else {
 			members = append(members, file)

@@ -3,6 +3,7 @@ package buildtree
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func New(pool *work.Pool) *Finder {
 
 // ForImage returns the recipes that may have made a linked image.
 func (f *Finder) ForImage(path string) []Match {
-	path = Real(path)
+	path = f.realFile(path)
 	if recipe := cmp.Or(swiftPMRecipe(path), bazelRecipe(path)); recipe != nil {
 		return []Match{{recipe, true}}
 	}
@@ -62,14 +63,11 @@ func (f *Finder) ForImage(path string) []Match {
 
 // ForObject returns the recipes that may have made an object, which is then a prelinked one.
 func (f *Finder) ForObject(path string) []Match {
-	folder := filepath.Dir(path)
-	if f.real[folder] == "" {
-		f.real[folder] = Real(folder)
-	}
-	if f.readEnclosing(f.real[folder]); len(f.byOutput)+len(f.byProduct) == 0 {
+	folder := f.RealFolder(path)
+	if f.readEnclosing(folder); len(f.byOutput)+len(f.byProduct) == 0 {
 		return nil
 	}
-	path = filepath.Join(f.real[folder], filepath.Base(path))
+	path = filepath.Join(folder, filepath.Base(path))
 	if strings.Contains(path, "/Objects-") && f.byOutput[path] == nil {
 		return nil // a compiler's output, which may have its module's name
 	}
@@ -103,6 +101,23 @@ func (f *Finder) readEnclosing(folder string) {
 			return
 		}
 	}
+}
+
+// RealFolder is Real for the folder of a path, which may have ".." after a symbolic link.
+func (f *Finder) RealFolder(path string) string {
+	folder, _ := filepath.Split(path)
+	if f.real[folder] == "" {
+		f.real[folder] = Real(cmp.Or(folder, "."))
+	}
+	return f.real[folder]
+}
+
+// realFile is Real for one of many files in a folder.
+func (f *Finder) realFile(path string) string {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return Real(path)
+	}
+	return filepath.Join(f.RealFolder(path), filepath.Base(path))
 }
 
 // Real returns the absolute path without symbolic links, as far as it can be told.

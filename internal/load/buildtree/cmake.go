@@ -71,7 +71,7 @@ func (f *Finder) addNinjaFile(path string, place linklist.Place) {
 		}}
 		for _, output := range edge.Outputs {
 			output, _ = place.Find(output)
-			f.byOutput[Real(output)] = recipe
+			f.byOutput[f.realFile(output)] = recipe
 		}
 	}
 }

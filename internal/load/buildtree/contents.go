@@ -77,6 +77,8 @@ func (f *Finder) Folder(folder string) Contents {
 	})
 	for i, path := range contents.Objects {
 		contents.Objects[i] = named(path)
+		within, _ := filepath.Split(path)
+		f.real[within] = filepath.Dir(path) // a walk follows no link to a folder
 		if len(f.ForObject(path)) > 0 {
 			contents.Prelinked = append(contents.Prelinked, named(path))
 		}
