@@ -10,8 +10,22 @@ import (
 	"linkonce/internal/object"
 )
 
-// batchSize is how many binaries are read at a time. It is the same for any number of workers, and so are the results.
-const batchSize = 8
+// A batch is the binaries that are read at a time. It is the same for any number of workers, and so are the results.
+const (
+	batchSize  = 8
+	batchBytes = 128 << 20 // a large link has enough work in it for all workers
+)
+
+// batchLength returns how many of the first executables make a batch.
+func batchLength(executables []entry) int {
+	var bytes int64
+	for i, e := range executables {
+		if bytes += e.size; i == batchSize || i > 0 && bytes > batchBytes {
+			return i
+		}
+	}
+	return len(executables)
+}
 
 // postpone parts the executables of a large build from the other entries. No other image loads one, so each can be
 // read when its turn comes, and then be forgotten. An app's is needed to place the bundles in the app.
@@ -47,10 +61,9 @@ func (o *opener) linkInBatches(later []entry, programs *joiner) {
 			}
 		}
 	}
-	for batch := range slices.Chunk(later, batchSize) {
-		if o.pool.Context.Err() != nil {
-			return
-		}
+	for len(later) > 0 && o.pool.Context.Err() == nil {
+		batch := later[:batchLength(later)]
+		later = later[len(batch):]
 		o.handOverDuring(func() {
 			o.load(batch)
 			o.reportOtherArchs(batch)

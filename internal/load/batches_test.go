@@ -69,3 +69,11 @@ func TestALibrarysObjectsAreReadAfterTheNextBatch(t *testing.T) {
 		t.Errorf("%v executables were held, want %v", held, want)
 	}
 }
+
+func TestLargeExecutablesMakeShortBatches(t *testing.T) {
+	for size, want := range map[int64]int{1: batchSize, batchBytes / 3: 3, 2 * batchBytes: 1} {
+		if got := batchLength(slices.Repeat([]entry{{source: &source{size: size}}}, 20)); got != want {
+			t.Errorf("a batch has %d executables of %d bytes, want %d", got, size, want)
+		}
+	}
+}
