@@ -53,9 +53,9 @@ func (o *opener) postpone(entries []entry) (now, later []entry) {
 
 // linkInBatches makes the links and programs of postponed executables.
 func (o *opener) linkInBatches(later []entry, programs *joiner) {
-	var previous []entry
-	forgetPrevious := func() {
-		for _, e := range previous {
+	var checked, ready []entry
+	forget := func(batch []entry) {
+		for _, e := range batch {
 			if o.request.Use != nil && programs.forget(e.files) {
 				o.store.forget(e.source)
 			}
@@ -65,15 +65,15 @@ func (o *opener) linkInBatches(later []entry, programs *joiner) {
 		batch := later[:batchLength(later)]
 		later = later[len(batch):]
 		o.handOverDuring(func() {
+			forget(checked)
 			o.load(batch)
 			o.reportOtherArchs(batch)
 			programs.joinAll(o.linkBinaries(o.binariesIn(batch), nil, ""))
 		})
-		forgetPrevious()
-		previous = batch
+		checked, ready = ready, batch
 	}
-	o.handOver()
-	forgetPrevious()
+	o.handOverDuring(func() { forget(checked) })
+	forget(ready)
 }
 
 // overlap is a hand-over during which the loader goes on.

@@ -203,7 +203,8 @@ func (s *store) forget(each *source) {
 		// Caches of the run may still have it as a key.
 		*file = object.File{Name: file.Name, Path: file.Path, Format: file.Format, Kind: file.Kind, Arch: file.Arch}
 	}
-	*each = source{name: each.name, path: each.path, size: each.size, regular: true, listed: true, forgotten: true}
+	each.files, each.others, each.errs = nil, nil, nil
+	each.loaded, each.used, each.listed, each.forgotten = false, false, true, true
 }
 
 func (s *store) mappingAt(addr uintptr) (_ *mapping, offset uint64) {

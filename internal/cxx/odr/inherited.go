@@ -109,7 +109,7 @@ func (p *Peers) derivations(file *object.File) (found []*derivation, err error) 
 			continue
 		}
 		class, isInfo := strings.CutPrefix(info.Name, "_ZTI")
-		if !isInfo {
+		if !isInfo || info.Size == 2*slotSize { // which leaves no room for a base
 			continue
 		}
 		// The many template instances have a section each, and nearly all derive from classes of their own file.

@@ -87,7 +87,8 @@ func (s *survey) add(file *object.File, symbol *object.Symbol) {
 func (s *survey) addImport(name string) {
 	switch class, isInfo := strings.CutPrefix(name, "_ZTI"); {
 	case isInfo:
-		if !strings.HasPrefix(strings.TrimPrefix(class, "N"), "S") && len(class) > 2 {
+		// A user's class starts with the length of a name. Pointers and the standard library's types have letters.
+		if name := strings.TrimPrefix(class, "N"); len(class) > 2 && name[0] >= '1' && name[0] <= '9' {
 			s.bases = append(s.bases, class)
 		}
 	case strings.HasPrefix(name, "_Z"):

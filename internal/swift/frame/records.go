@@ -230,8 +230,8 @@ func UsesConcurrency(file *object.File) bool {
 		}
 	}
 	for i := range file.Symbols {
-		// Most names of C++ are those of link-once functions, and need not be read.
-		if s := &file.Symbols[i]; (s.Binding != object.Weak || !file.IsCode(s)) &&
+		// Most names of C++ are those of functions that it does not export, and need not be read.
+		if s := &file.Symbols[i]; (s.Binding == object.Global || !file.IsCode(s)) &&
 			(IsRecord(s.Name) || strings.HasPrefix(s.Name, "swift_task_")) {
 			return true
 		}
