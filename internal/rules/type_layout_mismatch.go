@@ -100,11 +100,10 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 				isFolded(o.First) {
 				continue
 			}
-			if file := fileAt(o.PC); file != nil {
-				allocations = append(allocations,
-					odr.Allocation{File: file, Function: o.In.Name(), Constructor: o.First.Name(),
-						Size: uint64(o.Size)})
-			}
+			allocations = append(allocations, odr.Allocation{
+				File: func() *object.File { return fileAt(o.PC) }, Function: o.In.Name(),
+				Constructor: o.First.Name(), Size: uint64(o.Size),
+			})
 		}
 	}
 	switch {

@@ -16,6 +16,7 @@ type Chart struct {
 	// Saves has the offsets, from the stack pointer at the entry, at which the caller's registers are kept.
 	Saves       []int64
 	Unoptimized bool
+	used        []uint64 // has a bit for each byte of the frame, from the top, that is stored to or escapes
 }
 
 // StepKind says what a step does.
@@ -84,9 +85,7 @@ type Charter struct {
 	last      instr.Op
 	stopped   bool // the latest call does not return
 	firsts    []int32
-
-	watched span // of stack addresses, as values
-	noticed bool // one of them is stored to, or escapes
+	used      []uint64
 }
 
 // NewCharter returns a charter. ending says Throw or Abort of a function that does not return, and else 0.
@@ -107,7 +106,7 @@ func (im *Image) NewCharter(ending func(name string) StepKind) *Charter {
 func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 	c.entry, c.loops = entry, c.loops[:0]
 	c.everyCall = len(given) > 0
-	c.saved, c.saves = 0, c.saves[:0]
+	c.saved, c.saves, c.used = 0, c.saves[:0], c.used[:0]
 	c.spills, c.homes = isa.LooksUnoptimized(c.image.File.Arch, c.image.codeAt(entry)), [MaxArguments]Value{}
 	s := c.Entry(c.arch.Result, Unknown)
 	for i, r := range c.arguments {
@@ -125,16 +124,29 @@ func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 	return c.joinBlocks()
 }
 
-// UsesWithin reports whether a function stores to its frame, or hands out an address of it, after the start of an
+// maxFrame bounds the bytes of a frame whose use is noted.
+const maxFrame = 1 << 20
+
+// UsesWithin reports whether the function may store to its frame, or hand out an address of it, after the start of an
 // object and before its end.
-func (c *Charter) UsesWithin(entry uint64, object Value, size uint32) bool {
-	c.watched, c.noticed = span{uint64(object) + 1, uint64(object) + uint64(max(size, 1))}, false
-	c.Chart(entry)
-	c.watched = span{}
-	return c.noticed
+func (c *Chart) UsesWithin(object Value, size uint32) bool {
+	if !object.InFrame() || -object.Offset() >= maxFrame {
+		return true
+	}
+	for depth := -object.Offset() - 1; depth > max(-object.Offset()-int64(size), 0); depth-- {
+		if depth/64 < int64(len(c.used)) && c.used[depth/64]>>(depth%64)&1 != 0 {
+			return true
+		}
+	}
+	return false
 }
 
-func (c *Charter) watch(v Value) { c.noticed = c.noticed || c.watched.contains(uint64(v)) }
+func (c *Charter) noteUse(v Value) {
+	if depth := -v.Offset(); v.InFrame() && depth < maxFrame {
+		c.used = append(c.used, make([]uint64, max(int(depth/64)+1-len(c.used), 0))...)
+		c.used[depth/64] |= 1 << (depth % 64)
+	}
+}
 
 func (c *Charter) joinBlocks() *Chart {
 	steps, calls := int32(2), 0
@@ -143,7 +155,8 @@ func (c *Charter) joinBlocks() *Chart {
 		c.firsts = append(c.firsts, steps)
 		steps, calls = steps+int32(len(b.steps))+1, calls+len(b.calls)
 	}
-	chart := &Chart{make([]Step, 0, steps), make([]Call, 0, calls), slices.Clone(c.saves), c.spills}
+	chart := &Chart{make([]Step, 0, steps), make([]Call, 0, calls), slices.Clone(c.saves), c.spills,
+		slices.Clone(c.used)}
 	first := func(addr uint64) int32 {
 		block, _ := c.search(addr)
 		return c.firsts[block]
@@ -205,8 +218,8 @@ func (c *Charter) branch(target, pc uint64) bool {
 
 func (c *Charter) put(s *State, addr Value, size int64, v Value) {
 	s.escape(v)
-	c.watch(addr)
-	c.watch(v)
+	c.noteUse(addr)
+	c.noteUse(v)
 	switch v.Kind() {
 	case ForeignKind:
 		// A prologue stores by the stack or frame pointer. Code like setjmp stores the same registers in an object.
@@ -256,7 +269,7 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 		if v := s.Regs[r]; r != instr.None {
 			call.Arguments[i] = v
 			s.escape(v)
-			c.watch(v)
+			c.noteUse(v)
 			matters = matters || target != 0 && (v.isPointer() || c.image.couldBeAddress(v))
 		}
 	}

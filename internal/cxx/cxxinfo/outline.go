@@ -104,7 +104,7 @@ func Outlines(file *object.File, wanted []*Definition) ([]Outline, error) {
 	defer workspaces.Put(w)
 	parts, err := w.Load(file)
 	outlines := make([]Outline, len(wanted))
-	units := map[*die.Unit]*Outline{}
+	units := map[*die.Unit][]*Outline{}
 	for i, d := range wanted {
 		var e die.Entry
 		if err != nil || int(d.part) >= len(parts) || !parts[d.part].Read(d.at, &e) {
@@ -116,20 +116,33 @@ func Outlines(file *object.File, wanted []*Definition) ([]Outline, error) {
 		if o.Ranges = e.Code(); len(o.Ranges) == 0 {
 			continue
 		}
-		if units[e.Unit] == nil {
-			units[e.Unit] = outlineOfUnit(e.Unit)
-		}
-		o.Compiler, o.Unit = units[e.Unit].Compiler, units[e.Unit].Unit
-		o.Compiler.Optimized = o.Compiler.Optimized || o.Compiler.IsClang() && e.Has(die.AllCalls)
+		units[e.Unit] = append(units[e.Unit], o)
+		o.Compiler.Optimized = e.Has(die.AllCalls)
 		o.Inlined = x.instancesIn(&e)
-		o.takeRows(units[e.Unit].Rows)
 		err = x.data.Err()
+	}
+	for u, functions := range units {
+		completeOutlines(u, functions)
+	}
+	for _, part := range parts {
+		err = cmp.Or(err, part.Err())
 	}
 	return outlines, err
 }
 
-func outlineOfUnit(u *die.Unit) *Outline {
-	return &Outline{Compiler: u.Compiler(), Unit: u.Path(), Rows: u.Rows()}
+// completeOutlines adds what the unit says of its functions.
+func completeOutlines(u *die.Unit, functions []*Outline) {
+	var code []die.Range
+	for _, o := range functions {
+		code = append(code, o.Ranges...)
+	}
+	compiler, path, rows := u.Compiler(), u.Path(), u.Rows(die.Joined(code)...)
+	for _, o := range functions {
+		hasAllCalls := o.Compiler.Optimized
+		o.Compiler, o.Unit = compiler, path
+		o.Compiler.Optimized = compiler.Optimized || compiler.IsClang() && hasAllCalls
+		o.takeRows(rows)
+	}
 }
 
 func byLow(a, b die.Row) int { return cmp.Compare(a.Low, b.Low) }

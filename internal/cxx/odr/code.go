@@ -111,10 +111,22 @@ func differingLines(a, b *body) (lines []lineCode) {
 		line  int
 		shape string
 	}
+	type encoding struct {
+		bytes     string
+		hasTarget bool
+	}
+	shapes := map[encoding]string{} // the bodies have most instructions in common, and disassembling is slow
+	shapeOf := func(each *body, step *match.Step) string {
+		encoded := encoding{string(step.Bytes), step.Target != nil}
+		if _, known := shapes[encoded]; !known {
+			shapes[encoded] = each.shapeOf(step)
+		}
+		return shapes[encoded]
+	}
 	surplus := map[key]int{}
 	for side, each := range []*body{a, b} {
 		for i := range each.steps {
-			surplus[key{each.LineAt(each.steps[i].Addr).Number, each.shapeOf(&each.steps[i])}] += 1 - 2*side
+			surplus[key{each.LineAt(each.steps[i].Addr).Number, shapeOf(each, &each.steps[i])}] += 1 - 2*side
 		}
 	}
 	byNumber := map[int]*lineCode{}
@@ -122,7 +134,7 @@ func differingLines(a, b *body) (lines []lineCode) {
 		for i := range each.steps {
 			step := &each.steps[i]
 			at := each.LineAt(step.Addr)
-			shape := each.shapeOf(step)
+			shape := shapeOf(each, step)
 			if at.Number == 0 || shape == "" || surplus[key{at.Number, shape}]*(1-2*side) <= 0 {
 				continue
 			}

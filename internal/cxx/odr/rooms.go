@@ -105,7 +105,7 @@ func describeRoom(room cxxinfo.Room) string {
 
 // Allocation is a block from operator new that code hands straight to a constructor.
 type Allocation struct {
-	File        *object.File // that has the code
+	File        func() *object.File // that has the code, or nil; it takes a search
 	Function    string
 	Constructor string
 	Size        uint64
@@ -122,15 +122,19 @@ func (p *Peers) Misallocated(allocations []Allocation) ([]*TypeConflict, []error
 	for _, a := range allocations {
 		key := cxxinfo.OwnerKey(a.Constructor)
 		v := defined[key]
-		if v.Files == nil || uint64(v.hash.Size) == a.Size || s.conflicts[key] != nil || p.describes(a.File, key) {
+		if v.Files == nil || uint64(v.hash.Size) == a.Size || s.conflicts[key] != nil {
+			continue
+		}
+		client := a.File()
+		if client == nil || p.describes(client, key) {
 			continue
 		}
 		// The layout must be that of the constructor's own file, and not a namesake's.
 		isOwner := func(file *object.File) bool {
-			return p.definitionIn(file, a.Constructor) != nil && p.reaches(a.File, file, a.Constructor)
+			return p.definitionIn(file, a.Constructor) != nil && p.reaches(client, file, a.Constructor)
 		}
 		larger := a.Size > uint64(v.hash.Size)
-		if !slices.ContainsFunc(v.Files, isOwner) || larger && p.mayAllocateHolder(a) {
+		if !slices.ContainsFunc(v.Files, isOwner) || larger && p.mayAllocateHolder(client, a) {
 			continue
 		}
 		if s.decode([]*TypeVariant{v}); v.Layout == nil || isPrivate(v.Layout) {
@@ -138,7 +142,7 @@ func (p *Peers) Misallocated(allocations []Allocation) ([]*TypeConflict, []error
 		}
 		shows := []string{fmt.Sprintf("only declared, with %d bytes", a.Size), "from new in " +
 			symname.Readable(a.Function)}
-		c := &TypeConflict{Variants: []*TypeVariant{v, undescribed(v, a.File, shows...)}, Shared: a.Constructor}
+		c := &TypeConflict{Variants: []*TypeVariant{v, undescribed(v, client, shows...)}, Shared: a.Constructor}
 		if c.Fault = InRoom; larger {
 			c.Doubt = "the block may also be meant for an aggregate that starts with it"
 		}
@@ -159,9 +163,9 @@ func (p *Peers) describes(file *object.File, key uint64) bool {
 
 // mayAllocateHolder reports whether a block can be for more than the class: once a constructor is inlined,
 // the first that is called is that of its first base or member.
-func (p *Peers) mayAllocateHolder(a Allocation) bool {
-	return !p.isUnoptimized(a.File) || isLibrary(a.Function) ||
-		slices.ContainsFunc(p.Debug(a.File).Types, func(t cxxinfo.TypeHash) bool { return uint64(t.Size) == a.Size })
+func (p *Peers) mayAllocateHolder(client *object.File, a Allocation) bool {
+	return !p.isUnoptimized(client) || isLibrary(a.Function) ||
+		slices.ContainsFunc(p.Debug(client).Types, func(t cxxinfo.TypeHash) bool { return uint64(t.Size) == a.Size })
 }
 
 // undescribed returns the variant of a file that has no layout of a type, with what it shows instead.

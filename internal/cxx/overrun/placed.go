@@ -52,7 +52,7 @@ func (c *checker) checkArgument(f *Function, call *track.Call, argument int, cal
 		return o, o.Size > 0 && o.Overrun()
 	}
 	// A foreign class has no size there, so only a neighbour can show a fault. The type rule has those of members.
-	if v.Kind() == track.StackKind && (!foreign || f.charter.UsesWithin(f.Entry, v, o.Reach.End)) {
+	if v.Kind() == track.StackKind && (!foreign || f.chart.UsesWithin(v, o.Reach.End)) {
 		c.declaredOnStack(&o, call, v, callee)
 	}
 	if overrun := o.Size > 0 && o.Overrun(); overrun || foreign {

@@ -94,7 +94,7 @@ func (c *checker) addSpans(p *plan, s scope) {
 		}
 	}
 	for _, start := range c.code.Starts() {
-		if slices.ContainsFunc(s.whole, func(in span) bool { return in.start <= start && start < in.end }) {
+		if slices.ContainsFunc(s.whole, func(in span) bool { return in.Low <= start && start < in.High }) {
 			p.callers, p.samples[site{caller: start}] = append(p.callers, start), true
 		}
 	}
@@ -177,7 +177,7 @@ func (c *checker) eachCall(scope []span, interests map[uint64]interest, visit fu
 		}
 	}
 	for _, s := range scope {
-		c.code.SearchCalls(s.start, s.end, each)
+		c.code.SearchCalls(s.Low, s.High, each)
 	}
 }
 

@@ -1,12 +1,12 @@
 package overrun
 
 import (
-	"cmp"
 	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"linkonce/internal/dwarf/die"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
 )
@@ -31,7 +31,7 @@ const (
 		"constructor; scan the binary with --no-discover to follow the rest"
 )
 
-type span struct{ start, end uint64 }
+type span = die.Range
 
 func codeSize(file *object.File) (size uint64) {
 	for i := range file.Sections {
@@ -76,7 +76,7 @@ type scope struct {
 	gap     string
 }
 
-var everywhere = []span{{0, math.MaxUint64}}
+var everywhere = []span{{High: math.MaxUint64}}
 
 // scope chooses the code. To follow all of a link takes as long as every other rule together, so where the objects
 // show who the clients are, only those are followed, and the others where their types cannot be compared.
@@ -166,23 +166,11 @@ func (client Client) spansOf(files []*object.File) (spans []span) {
 		for i := range file.Symbols {
 			if symbol := &file.Symbols[i]; symbol.Binding != object.Weak && file.IsCode(symbol) {
 				for linked := range client.Binary.Named(symbol.Name) {
-					spans = append(spans, span{linked.Addr - min(size, linked.Addr), linked.Addr + size})
+					spans = append(spans, span{Low: linked.Addr - min(size, linked.Addr), High: linked.Addr + size})
 					break
 				}
 			}
 		}
 	}
-	return joined(spans)
-}
-
-func joined(spans []span) (result []span) {
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	for _, s := range spans {
-		if last := len(result) - 1; last >= 0 && s.start <= result[last].end {
-			result[last].end = max(result[last].end, s.end)
-		} else {
-			result = append(result, s)
-		}
-	}
-	return result
+	return die.Joined(spans)
 }

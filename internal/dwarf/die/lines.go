@@ -3,6 +3,7 @@ package die
 import (
 	"cmp"
 	"slices"
+	"sort"
 )
 
 // lineTable is the header of a line program.
@@ -73,19 +74,31 @@ const (
 )
 
 // Rows runs the unit's line program, and returns the rows of the code that the file holds, by address.
-func (u *Unit) Rows() (rows []Row) {
+// If there are wanted ranges, which must be in order and apart, it returns only the rows that reach into one.
+func (u *Unit) Rows(wanted ...Range) (rows []Row) {
+	ahead := wanted
+	isWanted := func(r Range) bool {
+		if passed := len(wanted) - len(ahead); len(ahead) > 0 && ahead[0].High <= r.Low ||
+			passed > 0 && wanted[passed-1].High > r.Low {
+			ahead = wanted[sort.Search(len(wanted), func(i int) bool { return wanted[i].High > r.Low }):]
+		}
+		return len(wanted) == 0 || len(ahead) > 0 && ahead[0].Low < r.High
+	}
 	t := u.lineTable()
 	special := uint64(len(t.operandsOf) + 1)
 	addr, file, line := uint64(0), uint64(1), 1
-	var previous Row
+	var previous struct {
+		addr, file uint64
+		line       int
+	}
 	var started, live bool
 	emit := func() {
-		if previous.High = addr; !started {
+		if r := (Range{previous.addr, addr}); !started {
 			started, live = true, u.isCode(addr)
-		} else if live && previous.Low < addr {
-			rows = append(rows, previous)
+		} else if live && r.Low < r.High && isWanted(r) {
+			rows = append(rows, Row{r, u.source(previous.file), previous.line})
 		}
-		previous = Row{Range{Low: addr}, u.source(file), line}
+		previous.addr, previous.file, previous.line = addr, file, line
 	}
 	for c := (cursor{data: t.program}); c.more() && t.lineRange > 0; {
 		switch op := c.fixed(1); {

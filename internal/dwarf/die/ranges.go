@@ -1,6 +1,7 @@
 package die
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -103,4 +104,17 @@ func (u *Unit) readRanges(at uint64, isIndex bool) (ranges []Range) {
 			return ranges
 		}
 	}
+}
+
+// Joined sorts ranges, and makes one of those that touch.
+func Joined(ranges []Range) (joined []Range) {
+	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.Low, b.Low) })
+	for _, r := range ranges {
+		if last := len(joined) - 1; last >= 0 && r.Low <= joined[last].High {
+			joined[last].High = max(joined[last].High, r.High)
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
 }
