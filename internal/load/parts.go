@@ -111,7 +111,7 @@ func (p *part) parse() (file *object.File, err error) {
 // hasBitcode reports whether a linker could have compiled the object afresh, and ignored its machine code.
 func hasBitcode(file *object.File) bool {
 	return slices.ContainsFunc(file.Sections, func(s object.Section) bool {
-		return strings.HasPrefix(s.Name, ".gnu.lto_") || s.Name == ".llvm.lto"
+		return !s.Is(object.Grouped) && (strings.HasPrefix(s.Name, ".gnu.lto_") || s.Name == ".llvm.lto")
 	})
 }
 

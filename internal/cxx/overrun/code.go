@@ -3,6 +3,7 @@ package overrun
 import (
 	"linkonce/internal/arch/track"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 // Cache keeps what is learnt of files for a run. Its zero value is ready, and it is safe for concurrent use.
@@ -79,6 +80,23 @@ func (f *Function) charts() *track.Chart {
 		f.chart = f.charter.Chart(f.Entry)
 	}
 	return f.chart
+}
+
+// chartAll charts functions in parallel, which is much of the work of following them.
+func (code *Code) chartAll(pool *work.Pool, entries []uint64) []*Function {
+	functions := make([]*Function, len(entries))
+	for i, entry := range entries {
+		functions[i] = code.function(entry)
+	}
+	charters := make([]*track.Charter, pool.Workers())
+	charters[0] = code.charter
+	pool.Each(len(functions), func(worker, i int) {
+		if charters[worker] == nil {
+			charters[worker] = code.NewCharter(ending)
+		}
+		functions[i].chart, functions[i].charted = charters[worker].Chart(entries[i]), true
+	})
+	return functions
 }
 
 // callee returns the function that a call reaches, or nil.

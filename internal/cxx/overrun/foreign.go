@@ -13,14 +13,14 @@ import (
 // A class is foreign to an object that constructs it and has no layout of it. Compilers leave the layout to the file
 // that has the constructor or the virtual table, so no comparison of types shows the size that this object assumed.
 
-// otherCallers is how many callers of a constructor are followed in one object, beyond all that allocate.
-// A wrong size is wrong in all of them, but not each shows the room that it gives.
+// otherCallers is how many callers of a constructor in one object, and how many calls in each, are followed for objects
+// outside the heap. A wrong size is wrong in all of them, but not each shows the room that it gives.
 const otherCallers = 4
 
 // construction is a function that makes an object of a foreign class.
 type construction struct {
 	function    *object.Symbol
-	constructor string // or the virtual table, where that was inlined
+	constructor string // empty where the function is followed for what it allocates
 }
 
 // use is what it means that code refers to a symbol.
@@ -90,7 +90,7 @@ func usesOfSymbols(file *object.File, classes []foreignClass) []use {
 		}
 		var within use // what the symbol is if a class is anywhere in its name
 		if s.Defined() && sharedBlock(s.Name) != "" {
-			within = usesConstructor | usesAllocator
+			within = usesConstructor
 		} else if !s.Defined() && strings.HasPrefix(s.Name, "_ZTV") {
 			within = usesTable // the constructor was inlined
 		}
@@ -120,9 +120,14 @@ func constructionsIn(file *object.File, types []cxxinfo.TypeHash) (found []const
 	defer file.Release(file.Bulk)
 	callers := map[int32][]*object.Symbol{} // by constructor
 	eachReference(file, usesOfSymbols(file, classes), func(function *object.Symbol, to int32, used use) {
+		if block := file.Symbols[to].Name; sharedBlock(block) != "" {
+			found = append(found, construction{function, block})
+			return
+		}
 		if used&usesAllocator != 0 {
-			found = append(found, construction{function, file.Symbols[to].Name})
-		} else if used&usesConstructor != 0 {
+			found = append(found, construction{function: function})
+		}
+		if used&usesConstructor != 0 {
 			callers[to] = append(callers[to], function)
 		}
 	})

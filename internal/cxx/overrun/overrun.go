@@ -107,11 +107,11 @@ func Check(pool *work.Pool, client Client) *Result {
 	c.codes = map[*object.File]*Code{client.Binary: c.code}
 	c.files, c.described = map[*object.File]*debugFile{}, map[*Function]*described{}
 	plan := c.plan(chosen)
-	for _, entry := range plan.callers {
+	for _, f := range c.code.chartAll(pool, plan.callers) {
 		if pool.Context.Err() != nil {
 			break
 		}
-		if f := c.code.function(entry); f.charts() != nil {
+		if f.chart != nil {
 			c.checkFunction(f, plan)
 		} else {
 			c.gap(tooLarge)
@@ -157,7 +157,7 @@ func (c *checker) checkFunction(f *Function, plan *plan) {
 			c.checkAllocation(f, int32(at), call, from)
 		} else if plan.sharedBlocks[call.Target] != "" {
 			c.checkShared(f, call, plan.sharedBlocks[call.Target])
-		} else if sampled := plan.follows(f, call); sampled || plan.constructsForeign(f, call) {
+		} else if sampled := plan.follows(f, call); sampled || plan.takesForeign(f, call) {
 			c.checkArguments(f, int32(at), call, !sampled)
 		}
 	}

@@ -19,10 +19,10 @@ const (
 
 // plan is the choice of what to follow, since following all of a large image would take as long as linking it.
 type plan struct {
-	callers      []uint64          // in order
-	sharedBlocks map[uint64]string // by the address of a constructor
-	samples      map[site]bool     // a site without a target stands for all calls of its function
-	foreign      map[foreignSite]bool
+	callers      []uint64            // in order
+	sharedBlocks map[uint64]string   // by the address of a constructor
+	samples      map[site]bool       // a site without a target stands for all calls of its function
+	foreign      map[foreignSite]int // how many more of the calls are followed
 }
 
 type site struct{ caller, target uint64 }
@@ -37,11 +37,17 @@ func (p *plan) follows(f *Function, call *track.Call) bool {
 	return p.samples[site{caller: f.Entry}] || p.samples[site{f.Entry, call.Target}]
 }
 
-func (p *plan) constructsForeign(f *Function, call *track.Call) bool {
+// takesForeign reports whether a call is to be followed as a construction, and counts it.
+func (p *plan) takesForeign(f *Function, call *track.Call) bool {
+	at := foreignSite{site{f.Entry, call.Target}, call.Name}
 	if call.Name != "" {
-		return p.foreign[foreignSite{site{caller: f.Entry}, call.Name}]
+		at.target = 0
 	}
-	return p.foreign[foreignSite{site: site{f.Entry, call.Target}}]
+	if p.foreign[at] == 0 {
+		return false
+	}
+	p.foreign[at]--
+	return true
 }
 
 // isNative reports whether an image may make C or C++ objects. Those of other languages have other conventions.
@@ -69,7 +75,7 @@ const (
 )
 
 func (c *checker) plan(s scope) *plan {
-	p := &plan{sharedBlocks: map[uint64]string{}, samples: map[site]bool{}, foreign: map[foreignSite]bool{}}
+	p := &plan{sharedBlocks: map[uint64]string{}, samples: map[site]bool{}, foreign: map[foreignSite]int{}}
 	if len(s.whole)+len(s.sampled) > 0 {
 		c.addSpans(p, s)
 	}
@@ -115,10 +121,12 @@ func (c *checker) addConstruction(p *plan, made construction) {
 		if tried++; tried > maxNamesakes || !c.Binary.IsCode(caller) {
 			return
 		}
-		p.callers = append(p.callers, caller.Addr)
-		p.foreign[foreignSite{site{caller: caller.Addr}, made.constructor}] = true
+		if p.callers = append(p.callers, caller.Addr); made.constructor == "" {
+			continue
+		}
+		p.foreign[foreignSite{site{caller: caller.Addr}, made.constructor}] = otherCallers
 		for constructor := range c.Binary.Named(made.constructor) {
-			p.foreign[foreignSite{site: site{caller.Addr, constructor.Addr}}] = true
+			p.foreign[foreignSite{site: site{caller.Addr, constructor.Addr}}] = otherCallers
 			p.sharedBlocks[constructor.Addr] = sharedBlock(made.constructor)
 			c.code.function(constructor.Addr).name = made.constructor
 		}
