@@ -73,7 +73,8 @@ func (p *process) add(from *library, path string, parent *link.Image) *link.Imag
 	if from.file.Traits().TwoLevelNames { // dyld follows a symbolic link to an image first; ld.so does not
 		path = from.real
 	}
-	p.loaders[image] = &libpath.Loader{Dynamic: from.dynamic, Folder: p.finder.RealFolder(path), Parent: p.loaders[parent]}
+	folder := p.finder.RealFolder(path)
+	p.loaders[image] = &libpath.Loader{Dynamic: from.dynamic, Folder: folder, Parent: p.loaders[parent]}
 	p.byFile[from.file] = image
 	if name := from.dynamic.InstallName; name != "" && p.byName[name] == nil {
 		p.byName[name] = image

@@ -98,10 +98,10 @@ func (r *Run) Check(rules []*Rule) *finding.Report {
 }
 
 func (r *Run) checkInto(results *tally, rules []*Rule) {
-	rules = slices.DeleteFunc(slices.Clone(rules), func(rule *Rule) bool { return slices.Contains(r.off, rule.ID) })
+	rules = without(rules, func(rule *Rule) bool { return slices.Contains(r.off, rule.ID) })
 	subjects := slices.Concat(r.Subjects, r.Programs)
-	ofLinks := stages(slices.DeleteFunc(slices.Clone(rules), func(rule *Rule) bool { return rule.Check == nil }))
-	ofPrograms := stages(slices.DeleteFunc(slices.Clone(rules), func(rule *Rule) bool { return rule.CheckProgram == nil }))
+	ofLinks := stages(without(rules, func(rule *Rule) bool { return rule.Check == nil }))
+	ofPrograms := stages(without(rules, func(rule *Rule) bool { return rule.CheckProgram == nil }))
 	r.Pool.Each(len(subjects), func(_, i int) {
 		if s := subjects[i]; s.Program != nil {
 			s.prepare(ofPrograms)
@@ -113,6 +113,10 @@ func (r *Run) checkInto(results *tally, rules []*Rule) {
 	// These use what was learnt of the links, and would hold up a worker while they waited for it.
 	r.Pool.Each(len(r.Programs), func(_, i int) { r.Programs[i].check(rules) })
 	results.add(subjects)
+}
+
+func without(rules []*Rule, drop func(*Rule) bool) []*Rule {
+	return slices.DeleteFunc(slices.Clone(rules), drop)
 }
 
 // SelfTest has each rule that can plant faults do so.
