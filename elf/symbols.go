@@ -66,6 +66,7 @@ func (r *reader) readSymbols() error {
 	demoted := false // GNU ld lists the symbols that it made local under a file without a name
 	for i := range r.file.Symbols {
 		s := &r.file.Symbols[i]
+		s.Size = 0 // a fresh page that is read first, as a test for nil does, costs a second fault
 		if err := table.decode(i, s); err != nil {
 			return err
 		}

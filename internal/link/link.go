@@ -73,7 +73,7 @@ func (l *Link) findGroups(pool *work.Pool) *index {
 	pool.Each(len(merged), func(_, i int) { merged[i] = l.names.Enter(l.Objects[i], Merged) })
 	strong := make([][]Use, len(l.Objects))
 	pool.Each(len(strong), func(_, i int) { strong[i] = l.names.Known(l.Objects[i], Strong) })
-	x.groupOf = make([]uint32, l.names.Count())
+	x.groupOf = memory.Table[uint32](l.names.Count())
 	sizes := []uint32{0} // by groupOf
 	for _, uses := range merged {
 		for _, u := range uses {

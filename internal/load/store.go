@@ -117,7 +117,7 @@ var errMissing = errors.New("no such file")
 
 // load reads sources in parallel: first the files, then the slices and members in them, level by level.
 func (s *store) load(sources ...*source) {
-	parts := partsFor(sources)
+	parts := s.partsFor(sources)
 	for level := parts; len(level) > 0; level = nextLevel(level) {
 		s.pool.Each(len(level), func(_, i int) {
 			if fault := work.Guard(func() { s.read(level[i]) }); fault != nil {
@@ -132,7 +132,7 @@ func (s *store) load(sources ...*source) {
 
 // partsFor returns the sources that are still to be read. The small ones get their room in one allocation, which
 // spares the garbage collector from running at each doubling of a heap that has no garbage.
-func partsFor(sources []*source) []*part {
+func (s *store) partsFor(sources []*source) []*part {
 	var unread []*source
 	var small, mapped int64
 	for _, each := range sources {
@@ -143,6 +143,8 @@ func partsFor(sources []*source) []*part {
 		}
 	}
 	room := make([]byte, small)
+	const share = 1 << 20
+	s.pool.Each(len(room)/share, func(_, i int) { memory.Fetch(room[i*share:][:share]) })
 	all := make([]part, len(unread))
 	var large, rest []*part
 	for i, each := range unread {

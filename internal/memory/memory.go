@@ -13,12 +13,17 @@ import (
 // Table is make for a slice that is about to be filled. The pages of a large one are fetched at once, where each would
 // otherwise cost a fault, or two if it is read first.
 func Table[T any](length int) []T {
-	const worthwhile = 32 << 10
 	table := make([]T, length)
-	if size := length * int(unsafe.Sizeof(*new(T))); size >= worthwhile {
+	Fetch(table)
+	return table
+}
+
+// Fetch gets the pages of a part of a table that is about to be filled.
+func Fetch[T any](table []T) {
+	const worthwhile = 32 << 10
+	if size := len(table) * int(unsafe.Sizeof(*new(T))); size >= worthwhile {
 		populate(unsafe.Slice((*byte)(unsafe.Pointer(&table[0])), size))
 	}
-	return table
 }
 
 // Ending is set by a process that exits after its one scan. The system then unmaps all files at once, which is quicker.

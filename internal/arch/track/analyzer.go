@@ -11,6 +11,7 @@ import (
 	"sort"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/memory"
 )
 
 // Bounds for one function, far above any that a compiler has been seen to need.
@@ -133,7 +134,8 @@ func (im *Image) NewAnalyzer(convention Convention, options Options) *Analyzer {
 }
 
 func (im *Image) newAnalyzer(callees int) *Analyzer {
-	return &Analyzer{image: im, arch: im.Arch, callees: make(calleeCache, callees), layouts: map[uint64]*layout{}}
+	cache := memory.Table[cachedCallee](callees)
+	return &Analyzer{image: im, arch: im.Arch, callees: cache, layouts: map[uint64]*layout{}}
 }
 
 // Trace is Run, with every access listed in order of offset.

@@ -32,7 +32,9 @@ var unknownCallee callee
 
 // calleeCache holds the latest callees by address. Calls go to stubs and to neighbours, so it can be small.
 // Its length is a power of two.
-type calleeCache []struct {
+type calleeCache []cachedCallee
+
+type cachedCallee struct {
 	addr uint64
 	callee
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/memory"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
 )
@@ -129,14 +130,14 @@ func (b *Binary) Check(pool *work.Pool, files []*object.File) []Verdict {
 }
 
 func (b *Binary) compareAll(pool *work.Pool, files []*object.File) []result {
-	results := make([]result, len(files))
+	results := memory.Table[result](len(files))
 	scratch := make([]comparer, pool.Workers())
 	pool.Each(len(files), func(worker, i int) { results[i] = scratch[worker].compare(b, files[i]) })
 	return results
 }
 
 func (b *Binary) verdicts(files []*object.File, results []result) []Verdict {
-	verdicts := make([]Verdict, len(files))
+	verdicts := memory.Table[Verdict](len(files))
 	for i, r := range results {
 		verdicts[i] = b.verdict(files[i], r)
 	}

@@ -41,7 +41,7 @@ func (s *Survey) measureBinary() {
 	defer binary.Release(binary.Bulk)
 	var image *frame.Image
 	s.pool.Each(2, func(_, task int) {
-		if task == 1 {
+		if task == 0 { // first, since another worker may still be making the index that the pairs need
 			image = frame.NewImage(binary)
 			return
 		}
@@ -116,12 +116,13 @@ func (t *Traced) Broken() bool { return t.Overruns() || t.BodySize() > t.Context
 // Suspects traces the functions that overrun, and those whose copies conflict.
 func (s *Survey) Suspects() ([]*Traced, error) {
 	conflicting := map[string]bool{}
+	lengths := map[int]bool{} // to read the other names would bring their pages back
 	for _, pair := range s.Pairs {
 		if pair.Conflicts() {
-			conflicting[pair.Name] = true
+			conflicting[pair.Name], lengths[len(pair.Name)] = true, true
 		}
 	}
-	return s.Trace(func(f *frame.Function) bool { return f.Overruns() || conflicting[f.Name] })
+	return s.Trace(func(f *frame.Function) bool { return f.Overruns() || lengths[len(f.Name)] && conflicting[f.Name] })
 }
 
 // ByName groups functions. A name has several where private or prelinked copies were not merged.
