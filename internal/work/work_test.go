@@ -105,3 +105,25 @@ func TestIdleWorkerJoinsDuringALongItem(t *testing.T) {
 		})
 	})
 }
+
+func TestSearchKeepsTheOrder(t *testing.T) {
+	items := make([]int, 1000)
+	for i := range items {
+		items[i] = i
+	}
+	found, errs := Search(&Pool{Context: t.Context(), Jobs: 7}, items, func(item int) (*int, error) {
+		if item == 256 {
+			return nil, os.ErrInvalid
+		} else if item%333 != 0 {
+			return nil, nil
+		}
+		return &item, nil
+	})
+	var got []int
+	for _, each := range found {
+		got = append(got, *each)
+	}
+	if !slices.Equal(got, []int{0, 333, 666, 999}) || !slices.Equal(errs, []error{os.ErrInvalid}) {
+		t.Errorf("found %v, with the errors %v", got, errs)
+	}
+}

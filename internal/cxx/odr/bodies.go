@@ -16,6 +16,7 @@ import (
 	"linkonce/internal/link"
 	"linkonce/internal/link/match"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 // bodyCache is the part of Cache for functions.
@@ -59,7 +60,7 @@ func (s *suspect) pairs() (pairs []pair) {
 
 // Bodies finds the functions that a macro, an overload or a specialization changed without moving them.
 func (p *Peers) Bodies() (found []*BodyConflict, errs []error) {
-	suspects, errs := search(p, p.functions, p.suspectOf)
+	suspects, errs := work.Search(p.pool, p.functions, p.suspectOf)
 	errs = append(errs, p.judge(suspects)...)
 	for _, s := range suspects {
 		c, err := p.bodyConflict(s)

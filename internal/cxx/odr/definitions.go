@@ -10,6 +10,7 @@ import (
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/symname"
+	"linkonce/internal/work"
 )
 
 // Likeness says how two definitions of a function compare.
@@ -38,7 +39,7 @@ type written struct {
 // Definitions finds the functions that are defined in more than one place.
 func (p *Peers) Definitions() ([]*DefinitionConflict, []error) {
 	inlined, errs := p.disputedInlined()
-	found, more := search(p, slices.Concat(inlined, p.functions), p.compareDefinitions)
+	found, more := work.Search(p.pool, slices.Concat(inlined, p.functions), p.compareDefinitions)
 	slices.SortStableFunc(found, func(a, b *DefinitionConflict) int { return cmp.Compare(b.Likeness, a.Likeness) })
 	return oncePerFunction(found), append(errs, more...)
 }

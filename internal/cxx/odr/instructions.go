@@ -9,6 +9,7 @@ import (
 	"linkonce/internal/dwarf/producer"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 // InstructionConflict is a function of which some copies need an extension that others avoid.
@@ -28,7 +29,7 @@ type scanned struct {
 
 // Instructions finds the functions whose copies were compiled for different processors.
 func (p *Peers) Instructions() ([]*InstructionConflict, []error) {
-	found, errs := search(p, p.functions, p.compareInstructions)
+	found, errs := work.Search(p.pool, p.functions, p.compareInstructions)
 	return oncePerFunction(found), errs
 }
 

@@ -171,23 +171,6 @@ func (c *Cache) Debug(file *object.File) *cxxinfo.Summary {
 	})
 }
 
-// search runs a test on each group in parallel, and returns what it finds in order, with the errors.
-func search[T any](p *Peers, groups []*link.Group, test func(*link.Group) (*T, error)) ([]*T, []error) {
-	const batch = 256
-	found := make([][]*T, (len(groups)+batch-1)/batch)
-	errs := make([][]error, len(found))
-	p.pool.Each(len(found), func(_, i int) {
-		for _, group := range groups[i*batch : min((i+1)*batch, len(groups))] {
-			if conflict, err := test(group); err != nil {
-				errs[i] = append(errs[i], err)
-			} else if conflict != nil {
-				found[i] = append(found[i], conflict)
-			}
-		}
-	})
-	return slices.Concat(found...), slices.Concat(errs...)
-}
-
 func filtered[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

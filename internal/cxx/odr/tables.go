@@ -3,6 +3,7 @@ package odr
 import (
 	"linkonce/internal/cxx/cxxinfo"
 	"linkonce/internal/link"
+	"linkonce/internal/work"
 )
 
 // TableConflict is a virtual table whose copies differ in length or in a slot.
@@ -15,7 +16,9 @@ type TableConflict struct {
 const slotSize = 8
 
 // Tables finds the virtual tables whose copies differ.
-func (p *Peers) Tables() ([]*TableConflict, []error) { return search(p, p.tables, p.compareTable) }
+func (p *Peers) Tables() ([]*TableConflict, []error) {
+	return work.Search(p.pool, p.tables, p.compareTable)
+}
 
 func (p *Peers) compareTable(group *link.Group) (*TableConflict, error) {
 	if p.process != nil {

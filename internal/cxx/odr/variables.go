@@ -10,6 +10,7 @@ import (
 
 	"linkonce/internal/link"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 // DataConflict is a variable whose copies differ in size or in value.
@@ -22,7 +23,7 @@ type DataConflict struct {
 
 // Variables finds the variables whose copies differ.
 func (p *Peers) Variables() ([]*DataConflict, []error) {
-	return search(p, p.variables, p.compareVariable)
+	return work.Search(p.pool, p.variables, p.compareVariable)
 }
 
 func (p *Peers) compareVariable(group *link.Group) (*DataConflict, error) {

@@ -8,6 +8,7 @@ import (
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/swift/frame"
+	"linkonce/internal/work"
 )
 
 // Pair is a link-once record and its body, with the copies that compete in one link.
@@ -46,16 +47,15 @@ func (p *Pair) Conflicts() bool {
 }
 
 // pairsOf returns the pairs of a link, and of the prelinks under it.
-func pairsOf(top *link.Link) (pairs []*Pair) {
+func pairsOf(pool *work.Pool, top *link.Link) (pairs []*Pair) {
 	for _, l := range withPrelinks(nil, top) {
-		for _, group := range l.Groups() {
-			if !frame.IsRecord(group.Name) {
-				continue
+		found, _ := work.Search(pool, l.Groups(), func(group *link.Group) (pair *Pair, _ error) {
+			if frame.IsRecord(group.Name) {
+				pair = PairOf(l, group)
 			}
-			if pair := PairOf(l, group); len(pair.Definitions) > 0 {
-				pairs = append(pairs, pair)
-			}
-		}
+			return pair, nil
+		})
+		pairs = append(pairs, slices.DeleteFunc(found, func(pair *Pair) bool { return len(pair.Definitions) == 0 })...)
 	}
 	return pairs
 }

@@ -45,10 +45,9 @@ func (s *Survey) measureBinary() {
 			image = frame.NewImage(binary)
 			return
 		}
-		s.Pairs = pairsOf(s.link)
-		for _, file := range s.link.Objects {
-			file.Release(file.Bulk)
-		}
+		s.Pairs = pairsOf(s.pool, s.link)
+		objects := s.link.Objects
+		s.pool.Each(len(objects), func(_, i int) { objects[i].Release(objects[i].Bulk) })
 	})
 	if image != nil { // else the scan was cancelled
 		s.Code = []Code{measure(s.pool, binary, image, s.names(binary))}
@@ -63,7 +62,7 @@ func Take(pool *work.Pool, l *link.Link) (*Survey, error) {
 		s.measureBinary()
 		return s, nil
 	}
-	if s.Pairs = pairsOf(l); linked {
+	if s.Pairs = pairsOf(pool, l); linked {
 		return s, nil
 	}
 	// ld -r can split a pair inside one object, as in a vendor's library.
