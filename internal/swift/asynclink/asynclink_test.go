@@ -6,6 +6,7 @@ import (
 
 	"linkonce/internal/link"
 	"linkonce/internal/object"
+	"linkonce/internal/swift/frame"
 	"linkonce/internal/testutil"
 	"linkonce/internal/work"
 )
@@ -70,6 +71,37 @@ func TestPairsConflictOnlyWhereSizesDiffer(t *testing.T) {
 		if i < 0 || len(pairs[i].Definitions) != 2 || pairs[i].Conflicts() != want {
 			t.Errorf("%v: no pair of two copies whose Conflicts is %v", objects, want)
 		}
+	}
+}
+
+func TestEachObjectIsLetGoBeforeTheNextIsRead(t *testing.T) {
+	const rewritten = 7
+	pool := &work.Pool{Context: t.Context(), Jobs: 1}
+	inputs := &link.Inputs{Binary: testutil.File(t, sleepFolder, "split")}
+	inputs.Arch, inputs.Format = inputs.Binary.Arch, inputs.Binary.Format
+	// A size shows whether it was read before the first object was let go, or after.
+	rewrite := func([]byte) {
+		for _, file := range inputs.Objects {
+			for record := range file.Named(napClosure + "Tu") {
+				frame.Declare(file, record.Addr, rewritten)
+			}
+		}
+	}
+	for _, name := range []string{"Pacer.o", "Second.o", "Main.o"} {
+		file := testutil.File(t, sleepFolder, name)
+		file.Bulk, file.Evict = make([]byte, 1<<20), rewrite
+		inputs.Objects = append(inputs.Objects, file)
+	}
+	s, err := Take(pool, link.Index(pool, inputs))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var sizes []uint32
+	for _, d := range s.Pairs[slices.IndexFunc(s.Pairs, func(p *Pair) bool { return p.Name == napClosure })].Definitions {
+		sizes = append(sizes, d.Size)
+	}
+	if want := []uint32{128, rewritten, rewritten}; !slices.Equal(sizes, want) {
+		t.Errorf("sizes %v, want %v", sizes, want)
 	}
 }
 

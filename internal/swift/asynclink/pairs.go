@@ -19,12 +19,12 @@ type Pair struct {
 	Definitions Definitions // in link order
 }
 
-// PairOf returns the pair for the group of a record.
-func PairOf(l *link.Link, records *link.Group) *Pair {
+// unreadPair returns the pair for the group of a record. Its sizes are still to be read.
+func unreadPair(l *link.Link, records *link.Group) *Pair {
 	pair := &Pair{Name: frame.BodyName(records.Name), Link: l, Records: records}
 	for _, c := range records.Copies {
-		if d, ok := definitionOf(c.File, c.Symbol); ok {
-			pair.Definitions = append(pair.Definitions, d)
+		if holdsRecord(c.File, c.Symbol) {
+			pair.Definitions = append(pair.Definitions, Definition{File: c.File, Record: c.Symbol})
 		}
 	}
 	return pair
@@ -34,7 +34,11 @@ func PairOf(l *link.Link, records *link.Group) *Pair {
 func PairNamed(l *link.Link, body string) *Pair {
 	for _, name := range frame.RecordNames(body) {
 		if records := l.Group(name); records != nil && frame.IsRecord(name) {
-			return PairOf(l, records)
+			pair := unreadPair(l, records)
+			for i := range pair.Definitions {
+				pair.Definitions[i].readSize()
+			}
+			return pair
 		}
 	}
 	return nil
@@ -51,13 +55,42 @@ func pairsOf(pool *work.Pool, top *link.Link) (pairs []*Pair) {
 	for _, l := range withPrelinks(nil, top) {
 		found, _ := work.Search(pool, l.Groups(), func(group *link.Group) (pair *Pair, _ error) {
 			if frame.IsRecord(group.Name) {
-				pair = PairOf(l, group)
+				pair = unreadPair(l, group)
 			}
 			return pair, nil
 		})
 		pairs = append(pairs, slices.DeleteFunc(found, func(pair *Pair) bool { return len(pair.Definitions) == 0 })...)
 	}
+	readSizes(pool, pairs)
 	return pairs
+}
+
+// readSizes goes object by object, and lets each one's pages go. To read one record can bring in most of a file.
+func readSizes(pool *work.Pool, pairs []*Pair) {
+	var byFile [][]*Definition
+	indexOf := map[*object.File]int{}
+	for _, pair := range pairs {
+		for i := range pair.Definitions {
+			d := &pair.Definitions[i]
+			if d.File.Evict == nil {
+				d.readSize()
+				continue
+			}
+			index, seen := indexOf[d.File]
+			if !seen {
+				index, indexOf[d.File] = len(byFile), len(byFile)
+				byFile = append(byFile, nil)
+			}
+			byFile[index] = append(byFile[index], d)
+		}
+	}
+	pool.Each(len(byFile), func(_, index int) {
+		for _, d := range byFile[index] {
+			d.readSize()
+		}
+		file := byFile[index][0].File
+		file.Release(file.Bulk)
+	})
 }
 
 func withPrelinks(links []*link.Link, l *link.Link) []*link.Link {

@@ -33,8 +33,8 @@ func measure(pool *work.Pool, file *object.File, image *frame.Image, names *obje
 	return c
 }
 
-// measureBinary reads the objects' records first and lets their pages go, so that those and the binary's code are
-// never in memory together.
+// measureBinary reads the objects' records first, so that their pages and the binary's code are never in memory
+// together.
 func (s *Survey) measureBinary() {
 	binary := s.link.Binary
 	binary.Release(binary.Bulk)
@@ -46,8 +46,6 @@ func (s *Survey) measureBinary() {
 			return
 		}
 		s.Pairs = pairsOf(s.pool, s.link)
-		objects := s.link.Objects
-		s.pool.Each(len(objects), func(_, i int) { objects[i].Release(objects[i].Bulk) })
 	})
 	if image != nil { // else the scan was cancelled
 		s.Code = []Code{measure(s.pool, binary, image, s.names(binary))}
@@ -202,10 +200,10 @@ func (s *Survey) definitionsOf(traced []*Traced) map[string][]Definition {
 				!frame.IsRecord(symbol.Name) {
 				continue
 			}
-			if _, wanted := byName[frame.BodyName(symbol.Name)]; wanted {
-				if d, ok := definitionOf(file, symbol); ok {
-					found[index] = append(found[index], d)
-				}
+			if _, wanted := byName[frame.BodyName(symbol.Name)]; wanted && holdsRecord(file, symbol) {
+				d := Definition{File: file, Record: symbol}
+				d.readSize()
+				found[index] = append(found[index], d)
 			}
 		}
 	})
