@@ -19,12 +19,16 @@ type Pair struct {
 	Definitions Definitions // in link order
 }
 
-// unreadPair returns the pair for the group of a record. Its sizes are still to be read.
-func unreadPair(l *link.Link, records *link.Group) *Pair {
+// pairOf returns the pair for the group of a record. It leaves the size unread in the files that later chooses.
+func pairOf(l *link.Link, records *link.Group, later func(*object.File) bool) *Pair {
 	pair := &Pair{Name: frame.BodyName(records.Name), Link: l, Records: records}
 	for _, c := range records.Copies {
 		if holdsRecord(c.File, c.Symbol) {
-			pair.Definitions = append(pair.Definitions, Definition{File: c.File, Record: c.Symbol})
+			d := Definition{File: c.File, Record: c.Symbol}
+			if !later(c.File) {
+				d.readSize()
+			}
+			pair.Definitions = append(pair.Definitions, d)
 		}
 	}
 	return pair
@@ -34,11 +38,7 @@ func unreadPair(l *link.Link, records *link.Group) *Pair {
 func PairNamed(l *link.Link, body string) *Pair {
 	for _, name := range frame.RecordNames(body) {
 		if records := l.Group(name); records != nil && frame.IsRecord(name) {
-			pair := unreadPair(l, records)
-			for i := range pair.Definitions {
-				pair.Definitions[i].readSize()
-			}
-			return pair
+			return pairOf(l, records, func(*object.File) bool { return false })
 		}
 	}
 	return nil
@@ -55,25 +55,26 @@ func pairsOf(pool *work.Pool, top *link.Link) (pairs []*Pair) {
 	for _, l := range withPrelinks(nil, top) {
 		found, _ := work.Search(pool, l.Groups(), func(group *link.Group) (pair *Pair, _ error) {
 			if frame.IsRecord(group.Name) {
-				pair = unreadPair(l, group)
+				pair = pairOf(l, group, isMapped)
 			}
 			return pair, nil
 		})
 		pairs = append(pairs, slices.DeleteFunc(found, func(pair *Pair) bool { return len(pair.Definitions) == 0 })...)
 	}
-	readSizes(pool, pairs)
+	readMappedSizes(pool, pairs)
 	return pairs
 }
 
-// readSizes goes object by object, and lets each one's pages go. To read one record can bring in most of a file.
-func readSizes(pool *work.Pool, pairs []*Pair) {
+func isMapped(file *object.File) bool { return file.Evict != nil }
+
+// readMappedSizes goes object by object and lets each one's pages go, since one record can bring in most of a file.
+func readMappedSizes(pool *work.Pool, pairs []*Pair) {
 	var byFile [][]*Definition
 	indexOf := map[*object.File]int{}
 	for _, pair := range pairs {
 		for i := range pair.Definitions {
 			d := &pair.Definitions[i]
-			if d.File.Evict == nil {
-				d.readSize()
+			if !isMapped(d.File) {
 				continue
 			}
 			index, seen := indexOf[d.File]
