@@ -3,6 +3,8 @@ package load
 import (
 	"os"
 	"unsafe"
+
+	"linkonce/internal/memory"
 )
 
 // evictFrom returns the function that drops from memory the whole pages in a part of a mapped file.
@@ -17,7 +19,7 @@ func evictFrom(mapping []byte) func([]byte) {
 		page := os.Getpagesize()
 		from := (int(offset) + page - 1) / page * page
 		if to := min(int(offset)+len(part), len(mapping)) / page * page; from < to {
-			evictPages(mapping[from:to])
+			memory.Evict(mapping[from:to])
 		}
 	}
 }

@@ -26,6 +26,13 @@ func Fetch[T any](table []T) {
 	}
 }
 
+// Evict drops whole pages of a mapped file, which are read again if they are used. Other memory loses its contents.
+func Evict(pages []byte) {
+	if len(pages) > 0 {
+		evict(pages)
+	}
+}
+
 // Ending is set by a process that exits after its one scan. The system then unmaps all files at once, which is quicker.
 var Ending atomic.Bool
 

@@ -97,7 +97,8 @@ func TestEachObjectIsLetGoBeforeTheNextIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	var sizes []uint32
-	for _, d := range s.Pairs[slices.IndexFunc(s.Pairs, func(p *Pair) bool { return p.Name == napClosure })].Definitions {
+	nap := slices.IndexFunc(s.Pairs, func(p *Pair) bool { return p.Name == napClosure })
+	for _, d := range s.Pairs[nap].Definitions {
 		sizes = append(sizes, d.Size)
 	}
 	if want := []uint32{128, rewritten, rewritten}; !slices.Equal(sizes, want) {

@@ -1,5 +1,7 @@
-//go:build !linux
+//go:build !unix
 
 package memory
 
 func populate([]byte) {}
+
+func evict([]byte) {}
