@@ -27,14 +27,9 @@ func (d Definition) Body() (*object.Symbol, error) {
 	return nil, err
 }
 
-// holdsRecord reports whether a whole record is at a symbol, without reading it.
-func holdsRecord(file *object.File, record *object.Symbol) bool {
-	return record.Defined() && len(file.From(record.Addr)) >= frame.RecordSize
-}
-
-func (d *Definition) readSize() {
-	declared, _ := frame.ReadRecord(d.File, d.Record.Addr)
-	d.Size = declared.ContextSize
+func definitionOf(file *object.File, record *object.Symbol) (Definition, bool) {
+	declared, ok := frame.ReadRecord(file, record.Addr)
+	return Definition{file, record, declared.ContextSize}, ok && record.Defined()
 }
 
 // Definitions are records of one name.

@@ -19,15 +19,11 @@ type Pair struct {
 	Definitions Definitions // in link order
 }
 
-// pairOf returns the pair for the group of a record. It leaves the size unread in the files that later chooses.
-func pairOf(l *link.Link, records *link.Group, later func(*object.File) bool) *Pair {
+// pairOf returns the pair for the group of a record.
+func pairOf(l *link.Link, records *link.Group, define func(*object.File, *object.Symbol) (Definition, bool)) *Pair {
 	pair := &Pair{Name: frame.BodyName(records.Name), Link: l, Records: records}
 	for _, c := range records.Copies {
-		if holdsRecord(c.File, c.Symbol) {
-			d := Definition{File: c.File, Record: c.Symbol}
-			if !later(c.File) {
-				d.readSize()
-			}
+		if d, ok := define(c.File, c.Symbol); ok {
 			pair.Definitions = append(pair.Definitions, d)
 		}
 	}
@@ -38,7 +34,7 @@ func pairOf(l *link.Link, records *link.Group, later func(*object.File) bool) *P
 func PairNamed(l *link.Link, body string) *Pair {
 	for _, name := range frame.RecordNames(body) {
 		if records := l.Group(name); records != nil && frame.IsRecord(name) {
-			return pairOf(l, records, func(*object.File) bool { return false })
+			return pairOf(l, records, definitionOf)
 		}
 	}
 	return nil
@@ -55,7 +51,7 @@ func pairsOf(pool *work.Pool, top *link.Link) (pairs []*Pair) {
 	for _, l := range withPrelinks(nil, top) {
 		found, _ := work.Search(pool, l.Groups(), func(group *link.Group) (pair *Pair, _ error) {
 			if frame.IsRecord(group.Name) {
-				pair = pairOf(l, group, isMapped)
+				pair = pairOf(l, group, unreadIfMapped)
 			}
 			return pair, nil
 		})
@@ -67,30 +63,33 @@ func pairsOf(pool *work.Pool, top *link.Link) (pairs []*Pair) {
 
 func isMapped(file *object.File) bool { return file.Evict != nil }
 
+// unreadIfMapped is definitionOf, but leaves the size in a mapped file to readMappedSizes.
+func unreadIfMapped(file *object.File, record *object.Symbol) (Definition, bool) {
+	if !isMapped(file) {
+		return definitionOf(file, record)
+	}
+	return Definition{File: file, Record: record}, record.Defined() && len(file.From(record.Addr)) >= frame.RecordSize
+}
+
 // readMappedSizes goes object by object and lets each one's pages go, since one record can bring in most of a file.
 func readMappedSizes(pool *work.Pool, pairs []*Pair) {
-	var byFile [][]*Definition
-	indexOf := map[*object.File]int{}
+	var files []*object.File
+	unread := map[*object.File][]*Definition{}
 	for _, pair := range pairs {
 		for i := range pair.Definitions {
-			d := &pair.Definitions[i]
-			if !isMapped(d.File) {
-				continue
+			if d := &pair.Definitions[i]; isMapped(d.File) {
+				if unread[d.File] == nil {
+					files = append(files, d.File)
+				}
+				unread[d.File] = append(unread[d.File], d)
 			}
-			index, seen := indexOf[d.File]
-			if !seen {
-				index, indexOf[d.File] = len(byFile), len(byFile)
-				byFile = append(byFile, nil)
-			}
-			byFile[index] = append(byFile[index], d)
 		}
 	}
-	pool.Each(len(byFile), func(_, index int) {
-		for _, d := range byFile[index] {
-			d.readSize()
+	pool.Each(len(files), func(_, i int) {
+		for _, d := range unread[files[i]] {
+			*d, _ = definitionOf(d.File, d.Record)
 		}
-		file := byFile[index][0].File
-		file.Release(file.Bulk)
+		files[i].Release(files[i].Bulk)
 	})
 }
 

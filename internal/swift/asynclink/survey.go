@@ -200,10 +200,10 @@ func (s *Survey) definitionsOf(traced []*Traced) map[string][]Definition {
 				!frame.IsRecord(symbol.Name) {
 				continue
 			}
-			if _, wanted := byName[frame.BodyName(symbol.Name)]; wanted && holdsRecord(file, symbol) {
-				d := Definition{File: file, Record: symbol}
-				d.readSize()
-				found[index] = append(found[index], d)
+			if _, wanted := byName[frame.BodyName(symbol.Name)]; wanted {
+				if d, ok := definitionOf(file, symbol); ok {
+					found[index] = append(found[index], d)
+				}
 			}
 		}
 	})
