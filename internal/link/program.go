@@ -49,6 +49,20 @@ type Image struct {
 	Inputs func() *Inputs
 }
 
+// Describers returns the files that hold the image's debug information: the image itself, its dSYM or debug file, or
+// else the objects that it was linked from. It returns none for the system's libraries, which are not read.
+func (i *Image) Describers() []*object.File {
+	switch {
+	case i.System:
+		return nil
+	case i.File.SectionNamed(".debug_info") >= 0:
+		return []*object.File{i.File}
+	case i.Debug() != nil:
+		return []*object.File{i.Debug()}
+	}
+	return i.Inputs().Objects
+}
+
 // Definition is one image's definition of a name that the loader knows.
 type Definition struct {
 	Image *Image

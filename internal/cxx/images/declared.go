@@ -23,15 +23,12 @@ type Declared struct {
 
 // Declared returns what is known of a variable, or nil. The system's debug information is not read.
 func (c *Cache) Declared(image *link.Image, symbol *object.Symbol) *Declared {
-	if image.System {
+	files := image.Describers()
+	if len(files) == 0 {
 		return nil
 	}
-	file, addr := image.File, symbol.Addr
-	switch {
-	case file.SectionNamed(".debug_info") >= 0:
-	case image.Debug() != nil:
-		file = image.Debug()
-	default:
+	file, addr := files[0], symbol.Addr
+	if file.Kind == object.Relocatable {
 		from := c.supplier(image, symbol)
 		if from.File == nil {
 			return nil
