@@ -11,10 +11,12 @@ import (
 var layers = [][]string{
 	{"memory"},
 	{"object", "finding", "plain", "work", "safefile"},
+	{"cxxname"},
 	{"elf", "macho", "arch", "source", "symname"},
 	{"dwarf"},
 	{"link"},
-	{"swift", "cxx", "objc"},
+	{"cxx"},
+	{"swift", "objc"},
 	{"load"},
 	{"run"},
 	{"rules"},

@@ -13,3 +13,11 @@ func (m *Memo[K, V]) Get(key K, compute func() V) V {
 	}
 	return value.(func() V)()
 }
+
+// Known returns the key's value if Get has been called for it.
+func (m *Memo[K, V]) Known(key K) (value V, known bool) {
+	if compute, known := m.values.Load(key); known {
+		return compute.(func() V)(), true
+	}
+	return value, false
+}
