@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/listing"
 	"linkonce/internal/link/match"
 	"linkonce/internal/object"
 )
@@ -27,7 +28,7 @@ func sameCode(a, b function) bool {
 	for i := 0; i < len(queue); i++ {
 		x, y := queue[i][0], queue[i][1]
 		var paged instr.Mask // the registers that have held a page, wherever control went from there
-		if x != y && !slices.EqualFunc(x.steps(x.size()), y.steps(y.size()), func(s, t match.Step) bool {
+		if x != y && !slices.EqualFunc(x.steps(x.size()), y.steps(y.size()), func(s, t listing.Step) bool {
 			if s.Flags&instr.Page != 0 {
 				paged |= s.Reg.Bit()
 			}
@@ -77,8 +78,8 @@ func (f function) size() uint64 {
 }
 
 // steps lists a function of an image without the padding or the table that may follow it.
-func (f function) steps(size uint64) []match.Step {
-	steps, _ := match.List(f.File, f.addr, size) // only an object's relocations can fail
+func (f function) steps(size uint64) []listing.Step {
+	steps, _ := listing.Of(f.File, f.addr, size) // only an object's relocations can fail
 	for len(steps) > 0 && isPadding(steps[len(steps)-1].Bytes) {
 		steps = steps[:len(steps)-1]
 	}
@@ -94,7 +95,7 @@ func isPadding(code []byte) bool {
 }
 
 // nameOf says what code refers to in words that hold in any image, or returns "".
-func (m *Metadata) nameOf(target *match.Target) string {
+func (m *Metadata) nameOf(target *listing.Target) string {
 	const stubSize, textOfString = 12, 16
 	section := m.File.SectionAt(target.Addr)
 	if !target.Here || section < 0 {

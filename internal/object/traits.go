@@ -6,17 +6,13 @@ type Traits struct {
 
 	SizedSymbols      bool // symbols state their sizes; else one extends to the next
 	CompleteStarts    bool // an image that lists function starts lists them all
-	TablesInCode      bool // x86-64 jump tables follow the code, inside their function
 	ThreadDescriptors bool // a thread-local's symbol names a descriptor, which leads to its storage
 	ThreadZerosShare  bool // in an image, zero-filled thread-locals share addresses with the sections after them
 
-	WholeSections   bool // the linker keeps or drops whole sections, so distances inside one stay; else single symbols
-	Groups          bool // link-once definitions are in groups, which tells them from weak ones meant to be replaced
-	FirstWins       bool // every linker takes each link-once name from the first object that has it
-	VariadicOnStack bool // on arm64, variadic arguments never go in registers
-	TwoLevelNames   bool // each import names its library; else the loader searches all of them
-
-	ConstructorsReturnThis bool // on arm64
+	WholeSections bool // the linker keeps or drops whole sections, so distances inside one stay; else single symbols
+	Groups        bool // link-once definitions are in groups, which tells them from weak ones meant to be replaced
+	FirstWins     bool // every linker takes each link-once name from the first object that has it
+	TwoLevelNames bool // each import names its library; else the loader searches all of them
 
 	RelocatedDebug bool // an object's DWARF needs its relocations applied
 	SplitDebug     bool // an object's DWARF may be in a .dwo file
@@ -26,8 +22,8 @@ type Traits struct {
 
 var traits = [...]Traits{
 	MachO: {
-		FormatName: "Mach-O", CompleteStarts: true, TablesInCode: true, ThreadDescriptors: true, TwoLevelNames: true,
-		DebugBundles: true, MarksOptimized: true, VariadicOnStack: true, ConstructorsReturnThis: true,
+		FormatName: "Mach-O", CompleteStarts: true, ThreadDescriptors: true, TwoLevelNames: true,
+		DebugBundles: true, MarksOptimized: true,
 	},
 	ELF: {
 		FormatName: "ELF", SizedSymbols: true, ThreadZerosShare: true, WholeSections: true, Groups: true,

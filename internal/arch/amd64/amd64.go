@@ -2,6 +2,8 @@
 package amd64
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strings"
 
@@ -37,7 +39,9 @@ const (
 // Arch is x86-64.
 var Arch = &instr.Arch{
 	Decode: func(code []byte, pc uint64, in *instr.Inst) { Decode(code, pc, in) }, Text: text,
-	Context: r14, Stack: rsp, Frame: rbp, Result: rax,
+	Operation: operation, Extensions: extensions, LooksUnoptimized: looksUnoptimized, SearchCalls: searchCalls,
+	Alignment: 1,
+	Context:   r14, Stack: rsp, Frame: rbp, Result: rax,
 	Arguments:         []instr.Reg{rdi, rsi, rdx, rcx, r8, r9},
 	Passed:            arguments | 1<<rax | 1<<r13,
 	Indirect:          instr.None,
@@ -83,7 +87,8 @@ type decoder struct {
 	relative bool      // Imm counts from the next instruction
 
 	// The ModRM operands. rm is None for memory.
-	reg, rm instr.Reg
+	reg, rm    instr.Reg
+	afterModRM int // where they end, or 0 if there are none
 }
 
 // Decode fills in the instruction at the start of code. Its length is 0 if it is not valid.
@@ -170,12 +175,17 @@ func (d *decoder) sizeBy(opcode byte) uint8 {
 
 // modRM reads the operands. A memory operand goes into Base, Index, Shift and Imm.
 func (d *decoder) modRM() {
-	b, in := d.next(), d.in
+	b := d.next()
 	mode, base := b>>6, b&7
 	d.reg, d.rm = instr.Reg(b>>3&7|d.rex&4<<1), instr.Reg(base|d.rex&1<<3)
-	if mode == 3 {
-		return
+	if mode != 3 {
+		d.memoryOperand(mode, base)
 	}
+	d.afterModRM = d.at
+}
+
+func (d *decoder) memoryOperand(mode, base byte) {
+	in := d.in
 	d.rm = instr.None
 	d.relative = mode == 0 && base == 5
 	if base == 4 {
@@ -252,4 +262,17 @@ func text(code []byte, pc uint64) string {
 		return fmt.Sprintf(".byte % #x", code)
 	}
 	return strings.TrimSpace(x86asm.IntelSyntax(decoded, pc, nil))
+}
+
+func searchCalls(code []byte, pc uint64, visit func(pc, target uint64)) {
+	const call, jump, length = 0xe8, 0xe9, 5
+	for _, opcode := range [...]byte{call, jump} {
+		for at := 0; ; at++ {
+			skipped := bytes.IndexByte(code[at:], opcode)
+			if at += skipped; skipped < 0 || at+length > len(code) {
+				break
+			}
+			visit(pc+uint64(at), pc+uint64(at+length)+uint64(int32(binary.LittleEndian.Uint32(code[at+1:]))))
+		}
+	}
 }

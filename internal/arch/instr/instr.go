@@ -2,6 +2,8 @@
 // It keeps only what the flow of pointers needs: memory operands, registers written, and control.
 package instr
 
+import "linkonce/internal/arch/isa"
+
 // Reg is a general register, in the architecture's own numbering.
 type Reg uint8
 
@@ -92,6 +94,18 @@ type Arch struct {
 	Decode func(code []byte, pc uint64, in *Inst)
 	// Text disassembles an instruction for people. It is slow.
 	Text func(code []byte, pc uint64) string
+	// Operation returns what the instruction at the start of code computes.
+	Operation func(code []byte) Operation
+	// Extensions returns the optional instruction sets that one function uses and avoids.
+	Extensions func(code []byte) isa.Usage
+	// LooksUnoptimized reports whether a function starts by storing its first argument in its frame.
+	LooksUnoptimized func(code []byte) bool
+	// SearchCalls visits all that may be direct calls or jumps in some code, without decoding it. Where instructions
+	// vary in length, it also visits bytes that only look like one.
+	SearchCalls func(code []byte, pc uint64, visit func(pc, target uint64))
+
+	// Alignment is that of every instruction. Above 1, decoding can go on after one that is not understood.
+	Alignment int
 
 	Context, Stack, Frame, Result Reg
 	Arguments                     []Reg // in order
@@ -101,4 +115,19 @@ type Arch struct {
 	Scratch                       Mask  // what a call destroys
 	LinkerScratch                 Mask  // what a linker's stub may destroy
 	ReturnAddressSize             int64 // what a call pushes
+}
+
+// LosesStep reports whether nothing after an instruction can be decoded with confidence.
+func (a *Arch) LosesStep(in *Inst) bool { return in.Op == Unknown && (in.Len == 0 || a.Alignment == 1) }
+
+// Opaque stands in for an instruction set without a decoder. It understands no instruction.
+var Opaque = &Arch{
+	Decode:           func(_ []byte, _ uint64, in *Inst) { *in = Blank },
+	Text:             func([]byte, uint64) string { return "an instruction" },
+	Operation:        func([]byte) Operation { return Operation{} },
+	Extensions:       func([]byte) isa.Usage { return isa.Usage{} },
+	LooksUnoptimized: func([]byte) bool { return false },
+	SearchCalls:      func([]byte, uint64, func(pc, target uint64)) {},
+	Alignment:        1,
+	Stack:            1, Arguments: []Reg{0}, Indirect: None,
 }

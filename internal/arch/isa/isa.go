@@ -1,14 +1,7 @@
-// Package isa finds which optional instruction sets a run of machine code uses, and which it works around.
+// Package isa names the optional instruction sets that a run of machine code uses, and those that it works around.
 package isa
 
-import (
-	"encoding/binary"
-	"strings"
-
-	"linkonce/internal/object"
-)
-
-var le = binary.LittleEndian
+import "strings"
 
 // Set is a set of extensions to an architecture.
 type Set uint8
@@ -44,20 +37,4 @@ type Usage struct {
 func (u *Usage) Add(more Usage) {
 	u.Uses |= more.Uses
 	u.Shuns |= more.Shuns
-}
-
-// Scan decodes one function.
-func Scan(arch object.Arch, code []byte) Usage {
-	if arch.IsARM() {
-		return scanARM64(code)
-	}
-	return scanAMD64(code)
-}
-
-// LooksUnoptimized reports whether a function starts as they do at -O0, by storing its first argument in its frame.
-func LooksUnoptimized(arch object.Arch, code []byte) bool {
-	if arch.IsARM() {
-		return spillsARM64(code)
-	}
-	return spillsAMD64(code)
 }

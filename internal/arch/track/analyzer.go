@@ -97,7 +97,6 @@ type Analyzer struct {
 	image      *Image
 	arch       *instr.Arch
 	callees    calleeCache
-	plain      bool // runPlain applies
 
 	blocks  []*block // in order of address; the spare capacity holds blocks for reuse
 	choices [][]uint64
@@ -129,7 +128,6 @@ func (im *Image) NewAnalyzer(convention Convention, options Options) *Analyzer {
 	const callees = 1 << 12
 	a := im.newAnalyzer(callees)
 	a.Options, a.ends, a.convention = options, convention, convention
-	a.plain = im.File.Arch.IsARM()
 	return a
 }
 

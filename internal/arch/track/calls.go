@@ -226,11 +226,6 @@ func (a *Analyzer) runInPlace(s *State, pc uint64, depth int) {
 	*stack = stack.Plus(-a.arch.ReturnAddressSize)
 	code, end := a.image.codeAt(pc), a.image.functionAt(pc).end
 	for count := 0; count < maxStraight && pc < end && a.budget > 0; count++ {
-		if a.plain { // but for the last that may run, so that there is one to decode
-			words := min(uint64(maxStraight-count), (end-pc+3)/4, uint64(a.budget)) - 1
-			done := a.runPlain(s, code[:min(uint64(len(code)), 4*words)], pc, false)
-			pc, code, count = pc+done, code[done:], count+int(done/4)
-		}
 		a.arch.Decode(code, pc, in)
 		a.Instructions++
 		a.budget--

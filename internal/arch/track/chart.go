@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"linkonce/internal/arch/instr"
-	"linkonce/internal/arch/isa"
 )
 
 // Chart is the control flow of a C or C++ function, reduced to what it does with pointers. Each argument, and the
@@ -91,7 +90,7 @@ type Charter struct {
 // NewCharter returns a charter. ending says Throw or Abort of a function that does not return, and else 0.
 func (im *Image) NewCharter(ending func(name string) StepKind) *Charter {
 	const callees = 1 << 8 // each check has a charter for each library, and few need more
-	c := &Charter{ending: ending, outlines: im.File.Arch.IsARM()}
+	c := &Charter{ending: ending, outlines: im.Target.Outlines}
 	c.Analyzer = im.newAnalyzer(callees)
 	c.ends, c.charter = c, c
 	for i := copy(c.arguments[:], im.Arch.Arguments); i < MaxArguments; i++ {
@@ -107,7 +106,7 @@ func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 	c.entry, c.loops = entry, c.loops[:0]
 	c.everyCall = len(given) > 0
 	c.saved, c.saves, c.used = 0, c.saves[:0], c.used[:0]
-	c.spills, c.homes = isa.LooksUnoptimized(c.image.File.Arch, c.image.codeAt(entry)), [MaxArguments]Value{}
+	c.spills, c.homes = c.arch.LooksUnoptimized(c.image.codeAt(entry)), [MaxArguments]Value{}
 	s := c.Entry(c.arch.Result, Unknown)
 	for i, r := range c.arguments {
 		if s.set(r, Argument(i)); i < len(given) && given[i] != Unknown {

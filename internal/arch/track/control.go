@@ -1,8 +1,6 @@
 package track
 
-import (
-	"linkonce/internal/arch/instr"
-)
+import "linkonce/internal/arch/instr"
 
 // maxHops bounds how many straight tails one run follows, so that a cycle of them ends.
 const maxHops = 8
@@ -48,12 +46,6 @@ func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
 		return 0, false
 	}
 	for ; pc < a.limit; a.budget-- {
-		if a.plain {
-			done := a.runPlain(s, code[:min(uint64(len(code)), a.limit-pc)], pc, true)
-			if pc, code = pc+done, code[done:]; pc == a.limit {
-				break
-			}
-		}
 		a.arch.Decode(code, pc, in)
 		a.Instructions++
 		length := in.Len

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"sort"
 
-	"linkonce/internal/arch/amd64"
-	"linkonce/internal/arch/arm64"
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
@@ -19,6 +18,7 @@ const UnnamedImport = "an import"
 // Image is the code of a linked binary. It is safe for concurrent use.
 type Image struct {
 	File   *object.File
+	Target *target.Target
 	Arch   *instr.Arch
 	code   []codeSection
 	hull   span     // around all code
@@ -57,10 +57,8 @@ func NewCImage(file *object.File, isLibrary func(name string) bool) *Image {
 }
 
 func newImage(file *object.File) *Image {
-	im := &Image{File: file, Arch: amd64.Arch, starts: file.FunctionStarts(), library: map[uint64]string{}}
-	if file.Arch.IsARM() {
-		im.Arch = arm64.Arch
-	}
+	im := &Image{File: file, Target: target.Of(file), starts: file.FunctionStarts(), library: map[uint64]string{}}
+	im.Arch = im.Target.Decoder()
 	for i := range file.Sections {
 		s := &file.Sections[i]
 		if s.Is(object.Code) && s.Is(object.Loaded) && len(file.Contents(i)) > 0 && s.Addr+s.Size > s.Addr {

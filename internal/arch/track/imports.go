@@ -3,9 +3,8 @@ package track
 import (
 	"strings"
 
-	"linkonce/internal/arch/amd64"
-	"linkonce/internal/arch/arm64"
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
@@ -29,10 +28,7 @@ type ImportUse struct {
 
 // ImportUses goes through the functions of an object that mention an undefined C name.
 func ImportUses(file *object.File) (map[string]*ImportUse, error) {
-	w := importWalk{file: file, arch: amd64.Arch, uses: map[string]*ImportUse{}}
-	if file.Arch.IsARM() {
-		w.arch = arm64.Arch
-	}
+	w := importWalk{file: file, arch: target.Of(file).Decoder(), uses: map[string]*ImportUse{}}
 	for i := range file.Symbols {
 		s := &file.Symbols[i]
 		if !file.IsCode(s) || s.Is(object.Label) {
@@ -54,11 +50,7 @@ func ImportUses(file *object.File) (map[string]*ImportUse, error) {
 
 // Text disassembles the instruction.
 func (s Site) Text(file *object.File) string {
-	arch := amd64.Arch
-	if file.Arch.IsARM() {
-		arch = arm64.Arch
-	}
-	return arch.Text(file.Bytes(s.Function)[s.Offset:], s.Offset)
+	return target.Of(file).Decoder().Text(file.Bytes(s.Function)[s.Offset:], s.Offset)
 }
 
 type importWalk struct {
@@ -93,7 +85,7 @@ func (w *importWalk) function(s *object.Symbol, relocs []object.Reloc) {
 	var in instr.Inst
 	for at := uint64(0); at < uint64(len(code)) &&
 		(len(relocs) > 0 || w.addresses|w.values != 0); at += uint64(in.Len) {
-		if w.arch.Decode(code[at:], at, &in); in.Op == instr.Unknown && (in.Len == 0 || !w.file.Arch.IsARM()) {
+		if w.arch.Decode(code[at:], at, &in); w.arch.LosesStep(&in) {
 			return
 		}
 		var use *ImportUse
@@ -203,7 +195,7 @@ func (w *importWalk) transfer(in *instr.Inst, site Site, callee *ImportUse) {
 	switch {
 	case in.Op == instr.Unknown:
 		w.endRun(^instr.Mask(0))
-	case in.Op == instr.Call && w.file.Arch.IsARM(): // a result is already where the first arguments go
+	case in.Op == instr.Call && w.arch.Result == w.arch.Arguments[0]: // a result is already where the first arguments go
 		w.endRun(w.arch.Arguments[0].Bit() | w.arch.Arguments[1].Bit())
 	default:
 		w.endRun(0)

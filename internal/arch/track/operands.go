@@ -7,7 +7,7 @@ import (
 
 // Operands is AllMentions with the constants too that may be addresses, in code that is not position-independent.
 func (im *Image) Operands(visit func(pc, addr uint64)) {
-	fixed := im.File.Kind == object.Executable && !im.File.Arch.IsARM()
+	fixed := im.File.Kind == object.Executable && im.Target.AbsoluteOperands
 	for _, section := range im.code {
 		for addr := section.start; addr < section.end; {
 			function := span{addr, max(im.functionAt(addr).end, addr+1)}

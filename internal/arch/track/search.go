@@ -1,11 +1,6 @@
 package track
 
-import (
-	"bytes"
-	"encoding/binary"
-
-	"linkonce/internal/object"
-)
+import "linkonce/internal/object"
 
 // CodeSize returns the number of bytes of code.
 func (im *Image) CodeSize() (size uint64) {
@@ -33,33 +28,11 @@ func (im *Image) SearchCalls(from, to uint64, visit func(pc, target uint64)) {
 			continue
 		}
 		code := section.bytes[start-section.start : end-section.start]
-		if im.File.Arch.IsARM() {
-			im.searchARM64(code, start, visit)
-		} else {
-			im.searchAMD64(code, start, 0xe8, visit)
-			im.searchAMD64(code, start, 0xe9, visit)
-		}
-	}
-}
-
-func (im *Image) searchARM64(code []byte, start uint64, visit func(pc, target uint64)) {
-	for at := 0; at+4 <= len(code); at += 4 {
-		if word := binary.LittleEndian.Uint32(code[at:]); word&0x7c000000 == 0x14000000 {
-			visit(start+uint64(at), start+uint64(at)+uint64(int32(word<<6)>>4))
-		}
-	}
-}
-
-func (im *Image) searchAMD64(code []byte, start uint64, opcode byte, visit func(pc, target uint64)) {
-	for at := 0; ; at++ {
-		skipped := bytes.IndexByte(code[at:], opcode)
-		if at += skipped; skipped < 0 || at+5 > len(code) {
-			return
-		}
-		pc := start + uint64(at)
-		if target := pc + 5 + uint64(int32(binary.LittleEndian.Uint32(code[at+1:]))); im.NearCode(target) {
-			visit(pc, target)
-		}
+		im.Arch.SearchCalls(code, start, func(pc, target uint64) {
+			if im.NearCode(target) {
+				visit(pc, target)
+			}
+		})
 	}
 }
 

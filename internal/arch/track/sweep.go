@@ -15,7 +15,7 @@ func (im *Image) sweep(function span, visit func(pc uint64, in *instr.Inst, ment
 	)
 	code := im.codeAt(function.start)
 	for pc := function.start; pc < function.end; pc, code = pc+uint64(in.Len), code[in.Len:] {
-		if im.Arch.Decode(code, pc, &in); in.Op == instr.Unknown && (in.Len == 0 || !im.File.Arch.IsARM()) {
+		if im.Arch.Decode(code, pc, &in); im.Arch.LosesStep(&in) {
 			return
 		}
 		var mentioned uint64

@@ -89,10 +89,8 @@ func (im *Image) BlockStarts() func(addr uint64) bool {
 func (im *Image) layoutOf(function span) *layout {
 	l := &layout{map[uint64]bool{}, map[uint64]bool{}}
 	afterTransfer := true
-	tablesInCode := im.File.Traits().TablesInCode && !im.File.Arch.IsARM()
 	im.sweep(function, func(pc uint64, in *instr.Inst, mentioned uint64) bool {
-		// On x86-64 Apple's compilers put the tables after the code, inside the function.
-		if len(l.blockStarts) == maxSteps || tablesInCode && l.mentioned[pc] {
+		if len(l.blockStarts) == maxSteps || im.Target.TablesInCode && l.mentioned[pc] {
 			return false
 		}
 		l.blockStarts[pc] = afterTransfer

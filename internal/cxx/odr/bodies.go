@@ -11,10 +11,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"linkonce/internal/arch/listing"
 	"linkonce/internal/cxx/cxxinfo"
 	"linkonce/internal/cxx/macro"
 	"linkonce/internal/link"
-	"linkonce/internal/link/match"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
 )
@@ -184,7 +184,7 @@ func (d *digester) sum(w written) (sum uint64, err error) {
 }
 
 func (d *digester) sumLinked(w written, size uint64) (uint64, error) {
-	steps, err := match.List(w.File, w.Symbol.Addr, size)
+	steps, err := listing.Of(w.File, w.Symbol.Addr, size)
 	d.bytes = d.bytes[:0]
 	for _, step := range steps {
 		switch t := step.Target; {

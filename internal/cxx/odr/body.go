@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/listing"
 	"linkonce/internal/cxx/cxxinfo"
 	"linkonce/internal/dwarf/die"
-	"linkonce/internal/link/match"
 	"linkonce/internal/object"
 	"linkonce/internal/symname"
 )
@@ -19,7 +19,7 @@ import (
 type body struct {
 	written
 	*cxxinfo.Outline
-	steps  []match.Step
+	steps  []listing.Step
 	uses   []use
 	named  map[string]bool // the names of its uses
 	others map[string]bool // what reached gave
@@ -50,7 +50,7 @@ func (b *body) decode(w written, outline *cxxinfo.Outline) (*body, error) {
 	}
 	for _, r := range b.Ranges {
 		var err error
-		if b.steps, err = match.AppendList(b.steps, w.File, r.Low, r.High-r.Low); err != nil {
+		if b.steps, err = listing.Append(b.steps, w.File, r.Low, r.High-r.Low); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +80,7 @@ func (b *body) decode(w written, outline *cxxinfo.Outline) (*body, error) {
 }
 
 // isRelaxable reports whether a step is the first half of an address on arm64, or the nop that a linker left of it.
-func isRelaxable(step match.Step) bool {
+func isRelaxable(step listing.Step) bool {
 	return step.Flags&instr.Page != 0 || string(step.Bytes) == "\x1f\x20\x03\xd5"
 }
 
@@ -92,7 +92,7 @@ func (b *body) nameOf(instance int) string {
 }
 
 // nameUsedBy returns what the source calls a step's target, without the suffix of a clone. A literal has no name.
-func (b *body) nameUsedBy(step *match.Step) string {
+func (b *body) nameUsedBy(step *listing.Step) string {
 	t := step.Target
 	if t == nil || t.Local && !b.isCodeAt(t.Addr) && !strings.HasPrefix(t.Name, "_Z") {
 		return ""
@@ -150,7 +150,7 @@ const maxReached = 64
 func (b *body) reached(peer *body) map[string]bool {
 	names := map[string]bool{}
 	var queue []*object.Symbol
-	follow := func(t *match.Target) {
+	follow := func(t *listing.Target) {
 		if t == nil || t.Name == "" || names[t.Name] {
 			return
 		}
@@ -171,7 +171,7 @@ func (b *body) reached(peer *body) map[string]bool {
 		follow(b.steps[i].Target)
 	}
 	for i := 0; i < min(len(queue), maxReached); i++ {
-		steps, _ := match.List(b.File, queue[i].Addr, b.File.Extent(queue[i])) // damage shows where it is compared
+		steps, _ := listing.Of(b.File, queue[i].Addr, b.File.Extent(queue[i])) // damage shows where it is compared
 		for _, step := range steps {
 			follow(step.Target)
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/listing"
 	"linkonce/internal/cxx/macro"
-	"linkonce/internal/link/match"
 )
 
 // callee finds something that only one side uses.
@@ -149,7 +149,7 @@ var (
 
 // usesUnknown reports whether a body calls something that has lost its name.
 func (b *body) usesUnknown() bool {
-	return slices.ContainsFunc(b.steps, func(s match.Step) bool {
+	return slices.ContainsFunc(b.steps, func(s listing.Step) bool {
 		return s.Op == instr.Unknown || s.Transfers() && s.Target != nil && s.Target.Name == "" && b.File.Linked()
 	})
 }

@@ -9,8 +9,9 @@ import (
 
 	"linkonce/internal/arch/instr"
 	"linkonce/internal/arch/isa"
+	"linkonce/internal/arch/listing"
+	abi "linkonce/internal/arch/target"
 	"linkonce/internal/cxx/cxxinfo"
-	"linkonce/internal/link/match"
 )
 
 // constant finds a number or a string in which bodies differ that are otherwise the same.
@@ -89,14 +90,14 @@ func (c *bodyComparison) code() *Difference {
 // extensions, or has branches, which each level of optimization treats in its own way.
 func (c *bodyComparison) showsOtherOptions() bool {
 	a, b := c.sides[0], c.sides[1]
-	usage := func(each *body) isa.Usage { return isa.Scan(each.File.Arch, each.File.Bytes(each.Symbol)) }
+	usage := func(each *body) isa.Usage { return abi.Of(each.File).Extensions(each.File.Bytes(each.Symbol)) }
 	if usage(a).Uses != usage(b).Uses {
 		return true
 	}
 	if c.unoptimized {
 		return a.steps[0].Op != b.steps[0].Op
 	}
-	return slices.ContainsFunc(slices.Concat(a.steps, b.steps), func(s match.Step) bool { return s.Op == instr.Branch })
+	return slices.ContainsFunc(slices.Concat(a.steps, b.steps), func(s listing.Step) bool { return s.Op == instr.Branch })
 }
 
 // lineCode is the instructions of one line that another body lacks there.
@@ -116,7 +117,7 @@ func differingLines(a, b *body) (lines []lineCode) {
 		hasTarget bool
 	}
 	shapes := map[encoding]string{} // the bodies have most instructions in common, and disassembling is slow
-	shapeOf := func(each *body, step *match.Step) string {
+	shapeOf := func(each *body, step *listing.Step) string {
 		encoded := encoding{string(step.Bytes), step.Target != nil}
 		if _, known := shapes[encoded]; !known {
 			shapes[encoded] = each.shapeOf(step)
@@ -151,7 +152,7 @@ func differingLines(a, b *body) (lines []lineCode) {
 
 // shapeOf returns what an instruction computes, or "" if it only moves a value about. Even unoptimized, one compiler
 // chooses other registers and places in the frame from one file to the next.
-func (b *body) shapeOf(step *match.Step) string {
+func (b *body) shapeOf(step *listing.Step) string {
 	arch := b.arch()
 	inFrame := step.Base == arch.Stack || step.Base == arch.Frame || step.Reg == arch.Stack
 	mnemonic, operands, _ := strings.Cut(arch.Text(step.Bytes, 0), " ")

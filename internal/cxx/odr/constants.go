@@ -13,7 +13,7 @@ import (
 	"linkonce/internal/arch/amd64"
 	"linkonce/internal/arch/arm64"
 	"linkonce/internal/arch/instr"
-	"linkonce/internal/link/match"
+	"linkonce/internal/arch/listing"
 	"linkonce/internal/object"
 )
 
@@ -84,7 +84,7 @@ func (b *body) arch() *instr.Arch {
 // as it likes: its thread-locals, or the private data that GCC reaches from one anchor on arm64.
 func (b *body) hidesAddresses() bool {
 	anchored := b.File.Arch.IsARM() && !b.Compiler.IsClang()
-	return slices.ContainsFunc(b.steps, func(step match.Step) bool {
+	return slices.ContainsFunc(b.steps, func(step listing.Step) bool {
 		t := step.Target
 		if t == nil {
 			return b.File.Linked() && (step.Bytes[0] == 0x64 || bytes.HasSuffix(step.Bytes, []byte{0xd0, 0x3b, 0xd5}))
@@ -94,7 +94,7 @@ func (b *body) hidesAddresses() bool {
 	})
 }
 
-func differInOffset(arch *instr.Arch, x, y *match.Step) bool {
+func differInOffset(arch *instr.Arch, x, y *listing.Step) bool {
 	moved := y.Inst
 	moved.Imm, moved.Len = x.Imm, x.Len
 	return (x.Op == instr.Load || x.Op == instr.Store) && x.Target == nil && x.Imm != y.Imm && x.Inst == moved &&
@@ -105,7 +105,7 @@ var number = regexp.MustCompile(`-?\b(0x[0-9a-f]+|\d+(\.\d+e[-+]\d+)?)\b`)
 
 // differentNumbers returns the first number in which two instructions differ, and whether they are otherwise the same.
 // A place in the frame is the compiler's choice, and no constant.
-func differentNumbers(arch *instr.Arch, x, y *match.Step) (values [2]string, otherwiseSame bool) {
+func differentNumbers(arch *instr.Arch, x, y *listing.Step) (values [2]string, otherwiseSame bool) {
 	if x.Target != nil || x.Transfers() {
 		return values, false
 	}
@@ -140,7 +140,7 @@ var madeUpText = regexp.MustCompile(
 
 // differentLiterals returns the literals that two like instructions refer to, if those differ.
 // For strings that differ by no choice of the source, it returns only isText.
-func differentLiterals(a, b *body, x, y *match.Step) (values [2]string, isText bool) {
+func differentLiterals(a, b *body, x, y *listing.Step) (values [2]string, isText bool) {
 	left, right := a.literalAt(x), b.literalAt(y)
 	if left == nil || right == nil {
 		return values, false
@@ -162,7 +162,7 @@ func differentLiterals(a, b *body, x, y *match.Step) (values [2]string, isText b
 }
 
 // literalAt returns the constant data of the file's own that a step refers to, and what follows it.
-func (b *body) literalAt(step *match.Step) []byte {
+func (b *body) literalAt(step *listing.Step) []byte {
 	t := step.Target
 	if t == nil || !t.Here || t.Indirect || t.Name != "" && !t.Local ||
 		step.Op == instr.Load && step.Index != instr.None {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/arch/listing"
 	"linkonce/internal/cxx/cxxinfo"
 	"linkonce/internal/cxx/macro"
-	"linkonce/internal/link/match"
 	"linkonce/internal/symname"
 )
 
@@ -86,7 +86,7 @@ func sameSteps(a, b *body) bool {
 
 // sameUses reports whether two bodies refer to as many things, in the same order and the same way.
 func sameUses(a, b *body) bool {
-	referring := func(each *body) (steps []*match.Step) {
+	referring := func(each *body) (steps []*listing.Step) {
 		for i := range each.steps {
 			if step := &each.steps[i]; step.Target != nil {
 				steps = append(steps, step)
@@ -94,7 +94,7 @@ func sameUses(a, b *body) bool {
 		}
 		return steps
 	}
-	return slices.EqualFunc(referring(a), referring(b), func(x, y *match.Step) bool {
+	return slices.EqualFunc(referring(a), referring(b), func(x, y *listing.Step) bool {
 		nameX, nameY := a.nameUsedBy(x), b.nameUsedBy(y)
 		return x.Op == y.Op && x.Target.Indirect == y.Target.Indirect &&
 			(nameX == nameY || isUnnamed(nameX) && isUnnamed(nameY))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"linkonce/internal/arch/isa"
+	abi "linkonce/internal/arch/target"
 	"linkonce/internal/dwarf/producer"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -33,7 +34,9 @@ func (p *Peers) Instructions() ([]*InstructionConflict, []error) {
 	return oncePerFunction(found), errs
 }
 
-func scanCopy(c link.Copy) scanned { return scanned{c, isa.Scan(c.File.Arch, c.File.Bytes(c.Symbol))} }
+func scanCopy(c link.Copy) scanned {
+	return scanned{c, abi.Of(c.File).Extensions(c.File.Bytes(c.Symbol))}
+}
 
 func usesDiffer(copies []link.Copy) bool {
 	firstCode := copies[0].File.Bytes(copies[0].Symbol)
@@ -56,7 +59,7 @@ func scanObject(file *object.File) (usage isa.Usage) {
 	for i := range file.Symbols {
 		switch s := &file.Symbols[i]; {
 		case file.IsCode(s) && !s.Is(object.Label):
-			usage.Add(isa.Scan(file.Arch, file.Bytes(s)))
+			usage.Add(abi.Of(file).Extensions(file.Bytes(s)))
 		case strings.HasPrefix(s.Name, "__aarch64_"): // outline atomics, which test for LSE when they run
 			usage.Shuns |= isa.LSE
 		}
@@ -152,7 +155,7 @@ func (p *Peers) isOptimized(c link.Copy) bool {
 	if compiler := p.Debug(c.File).Compiler; compiler.Name != "" {
 		return compiler.Optimized
 	}
-	return !isa.LooksUnoptimized(c.File.Arch, c.File.Bytes(c.Symbol))
+	return !abi.Of(c.File).LooksUnoptimized(c.File.Bytes(c.Symbol))
 }
 
 var (

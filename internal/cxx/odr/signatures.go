@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	abi "linkonce/internal/arch/target"
 	"linkonce/internal/cxx/cxxinfo"
 	"linkonce/internal/object"
 )
@@ -153,7 +154,7 @@ func compareParameters(declared, defined *cxxinfo.Signature, user *object.File) 
 	}
 	counts := fmt.Sprintf("the number of its parameters is %d, not %d", len(want), len(have))
 	switch {
-	case declared.Variadic != defined.Variadic && user.Arch.IsARM() && user.Traits().VariadicOnStack:
+	case declared.Variadic != defined.Variadic && abi.Of(user).VariadicOnStack:
 		verdicts = append(verdicts,
 			Verdict{Breaks, "it is variadic on one side only, and those arguments go on the stack"})
 	case len(have) < len(want) && !declared.Variadic:

@@ -137,7 +137,7 @@ func (c *checker) resultOf(f *Function, call *track.Call) track.Value {
 	if index, known := returns.Argument(); known {
 		return call.Arguments[index].Plus(returns.Offset())
 	}
-	if f.File.Arch.IsARM() && f.File.Traits().ConstructorsReturnThis &&
+	if f.Target.ConstructorsReturnThis &&
 		(isConstructor(call.Name) || callee != nil && isConstructor(callee.Name())) {
 		return call.Arguments[0]
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/listing"
 	"linkonce/internal/cxx/images"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/link"
-	"linkonce/internal/link/match"
 	"linkonce/internal/object"
 )
 
@@ -212,9 +212,9 @@ func (s *survey) interfaceClash(c *Case) string {
 
 // isStub reports whether a function does next to nothing. Those who write one often do not bother with its parameters.
 func isStub(function link.Copy) bool {
-	steps, _ := match.List(function.File, function.Symbol.Addr, function.File.Extent(function.Symbol))
+	steps, _ := listing.Of(function.File, function.Symbol.Addr, function.File.Extent(function.Symbol))
 	const frameAndResult = 6
-	return len(steps) <= frameAndResult && !slices.ContainsFunc(steps, func(step match.Step) bool {
+	return len(steps) <= frameAndResult && !slices.ContainsFunc(steps, func(step listing.Step) bool {
 		return step.Target != nil || step.Op == instr.Load && step.Flags&instr.PostIndex == 0
 	})
 }

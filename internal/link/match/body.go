@@ -1,6 +1,9 @@
 package match
 
-import "linkonce/internal/object"
+import (
+	"linkonce/internal/arch/target"
+	"linkonce/internal/object"
+)
 
 // maxPrivateFunctions bounds how many private functions of one body are followed.
 const maxPrivateFunctions = 256
@@ -75,7 +78,7 @@ func (p Piece) boundTo(i int, binary *object.File, addr uint64) (uint64, bool) {
 	for _, low := range p.Relocs[i+1 : min(i+1+hintReach, len(p.Relocs))] {
 		second := binary.From(addr + low.Offset - p.Offset)
 		if low.Kind == object.PageOffset && low.Symbol == r.Symbol && low.Addend == r.Addend && len(second) >= 4 {
-			return pairTarget(le.Uint32(field), place, le.Uint32(second), addr+low.Offset-p.Offset)
+			return target.Of(binary).PairTarget(le.Uint32(field), place, le.Uint32(second), addr+low.Offset-p.Offset)
 		}
 	}
 	return 0, false
@@ -87,21 +90,6 @@ func stillRelocated(file *object.File, place uint64) (uint64, bool) {
 	relocs, _ := file.Relocs(section)
 	for _, r := range object.Within(relocs, place-file.Sections[section].Addr, 1) {
 		return file.TargetAddr(r)
-	}
-	return 0, false
-}
-
-// pairTarget decodes adrp and add, or the adr and nop that a linker made of them, in either order.
-func pairTarget(first uint32, firstAddr uint64, second uint32, secondAddr uint64) (uint64, bool) {
-	const opcodeMask, adr, adrp = 0x9f000000, 0x10000000, 0x90000000
-	offset := func(word uint32) uint64 { return uint64(int32(word>>5<<13|word>>29&3<<11) >> 11) }
-	switch {
-	case first&opcodeMask == adrp && second&0xffc00000 == 0x91000000:
-		return firstAddr&^0xfff + offset(first)<<12 + uint64(second>>10&0xfff), true
-	case first&opcodeMask == adr && second == a64Nop:
-		return firstAddr + offset(first), true
-	case first == a64Nop && second&opcodeMask == adr:
-		return secondAddr + offset(second), true
 	}
 	return 0, false
 }

@@ -80,7 +80,7 @@ func (d *digest) addCode(piece Piece, function *object.Symbol) {
 func (d *digest) add(piece Piece) {
 	data := bytes.Clone(piece.Bytes)
 	for _, r := range piece.Relocs {
-		if at := r.Offset - piece.Offset; !piece.A64 { // the field can hold an address
+		if at := r.Offset - piece.Offset; piece.Target == nil || !piece.Target.FieldsInWords { // the field can hold an address
 			clear(data[at:min(at+uint64(r.Size), uint64(len(data)))])
 		}
 		if target, offset := d.file.Target(r); target != nil {

@@ -6,7 +6,9 @@ package match
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
@@ -17,15 +19,18 @@ type Piece struct {
 	Bytes  []byte
 	Offset uint64         // of Bytes in their section, which is what Relocs count from
 	Relocs []object.Reloc // in order
-	A64    bool           // the bytes are arm64 instructions
+	Target *target.Target // nil unless the bytes are instructions
 }
 
 // PieceOf returns a symbol's bytes. relocs are those of its whole section.
 func PieceOf(file *object.File, symbol *object.Symbol, relocs []object.Reloc) Piece {
 	offset := symbol.Addr - file.Sections[symbol.Section].Addr
 	data := file.Bytes(symbol)
-	a64 := file.Arch.IsARM() && file.IsCode(symbol)
-	return Piece{data, offset, object.Within(relocs, offset, uint64(len(data))), a64}
+	piece := Piece{Bytes: data, Offset: offset, Relocs: object.Within(relocs, offset, uint64(len(data)))}
+	if file.IsCode(symbol) {
+		piece.Target = target.Of(file)
+	}
+	return piece
 }
 
 // Matches reports whether linked, which is at addr, starts with the piece as a linker could have written it.
@@ -51,44 +56,25 @@ func (p Piece) sameRun(linked []byte, addr, from, to uint64, passed int) bool {
 	if bytes.Equal(p.Bytes[from:to], linked[from:to]) {
 		return true
 	}
-	if !p.A64 || (from|to)%4 != 0 {
+	if p.Target == nil || p.Target.Rewritten == nil || (from|to)%4 != 0 {
 		return false
 	}
 	for at := from; at < to; at += 4 {
 		was, is := le.Uint32(p.Bytes[at:]), le.Uint32(linked[at:])
-		if was != is && !p.rewrittenAccess(was, is, addr+at, linked, passed) {
+		if was != is && !p.Target.Rewritten(was, is, addr+at, p.wasRelaxed(linked, passed)) {
 			return false
 		}
 	}
 	return true
 }
 
-const (
-	a64Nop = 0xd503201f
-	// hintReach bounds how many relocations back the start of a relaxed sequence is looked for.
-	hintReach = 16
-)
+// hintReach bounds how many relocations back the start of a relaxed sequence is looked for.
+const hintReach = 16
 
-// rewrittenAccess allows for the cases in which a linker changes an arm64 instruction that has no relocation.
-func (p Piece) rewrittenAccess(was, is uint32, addr uint64, linked []byte, passed int) bool {
-	isAccess := func(word uint32) bool { return word&0x0a000000 == 0x08000000 }
-	// The fix for Cortex-A53 erratum 835769 moves a multiply-accumulate out to a veneer.
-	if is>>26 == 5 && was>>24 == 0x9b {
-		return true
-	}
-	if !isAccess(was) {
-		return false
-	}
-	// The fix for Cortex-A53 erratum 843419 moves an access at the start of a page out to a veneer.
-	if is>>26 == 5 && addr&0xfff <= 8 {
-		return true
-	}
-	// Under Mach-O's optimization hints, the access takes over the work of an adrp or add, which becomes a nop.
-	for _, r := range p.Relocs[max(passed-hintReach, 0):passed] {
-		at := r.Offset - p.Offset
-		if at+4 <= uint64(len(linked)) && le.Uint32(linked[at:]) == a64Nop && isAccess(is) && is&31 == was&31 {
-			return true
-		}
-	}
-	return false
+// wasRelaxed reports whether the linker made a nop of one of the latest relocated instructions.
+func (p Piece) wasRelaxed(linked []byte, passed int) bool {
+	return slices.ContainsFunc(p.Relocs[max(passed-hintReach, 0):passed], func(r object.Reloc) bool {
+		word, ok := object.Slice(linked, r.Offset-p.Offset, 4)
+		return ok && le.Uint32(word) == p.Target.Nop
+	})
 }

@@ -3,9 +3,8 @@ package match
 import (
 	"iter"
 
-	"linkonce/internal/arch/amd64"
-	"linkonce/internal/arch/arm64"
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
@@ -18,16 +17,9 @@ type instruction struct {
 	neighbour *object.Symbol
 }
 
-func archOf(a64 bool) *instr.Arch {
-	if a64 {
-		return arm64.Arch
-	}
-	return amd64.Arch
-}
-
 // instructions splits a function. Whatever cannot be decoded comes last, as one piece.
 func (p Piece) instructions(file *object.File, function *object.Symbol) iter.Seq[instruction] {
-	decode := archOf(p.A64).Decode
+	decode := target.Of(file).Decoder().Decode
 	return func(yield func(instruction) bool) {
 		var in instr.Inst
 		for at := uint64(0); at < uint64(len(p.Bytes)); {
@@ -37,7 +29,7 @@ func (p Piece) instructions(file *object.File, function *object.Symbol) iter.Seq
 				size = uint64(len(p.Bytes)) - at
 			}
 			relocs := object.Within(p.Relocs, p.Offset+at, size)
-			next := instruction{Piece{p.Bytes[at : at+size], p.Offset + at, relocs, p.A64}, in, nil}
+			next := instruction{Piece{p.Bytes[at : at+size], p.Offset + at, relocs, p.Target}, in, nil}
 			relative := in.Flags&instr.FromPC != 0 || in.Op >= instr.Branch && in.Op <= instr.Call && in.Direct()
 			if relative && len(relocs) == 0 && uint64(in.Imm)-function.Addr >= uint64(len(p.Bytes)) {
 				for next.neighbour = range file.At(uint64(in.Imm)) {
@@ -54,7 +46,7 @@ func (p Piece) instructions(file *object.File, function *object.Symbol) iter.Seq
 // thunkTarget returns the function that this one only passes on to, or nil. An optimizer leaves such a thunk
 // in place of each function that it finds to be the same as another.
 func (p Piece) thunkTarget(file *object.File, function *object.Symbol) *object.Symbol {
-	arch := archOf(p.A64)
+	arch := target.Of(file).Decoder()
 	housekeeping := arch.Stack.Bit() | arch.Frame.Bit() | arch.LinkerScratch
 	for in := range p.instructions(file, function) {
 		onStack := in.Base == arch.Stack || in.Base == arch.Frame

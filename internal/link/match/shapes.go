@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
@@ -29,7 +30,7 @@ func CompareShapes(fileA *object.File, a *object.Symbol, fileB *object.File, b *
 	if err != nil {
 		return SameShape, err
 	}
-	arch := archOf(fileA.Arch.IsARM())
+	arch := target.Of(fileA).Decoder()
 	shapes := SameShape
 	switch {
 	case slices.EqualFunc(ours, theirs, func(x, y instruction) bool {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/link/match"
 	"linkonce/internal/object"
 )
@@ -124,7 +125,7 @@ func (b *Binary) compareSection(file *object.File, functions []function, relocs 
 			relocs = relocs[1:]
 		}
 		inside := object.Within(relocs, offset, size)
-		piece := match.Piece{Bytes: code, Offset: offset, Relocs: inside, A64: file.Arch.IsARM()}
+		piece := match.Piece{Bytes: code, Offset: offset, Relocs: inside, Target: target.Of(file)}
 		if file.Traits().WholeSections {
 			cursor = cursor.skip(f.addr - cursor.after)
 		}

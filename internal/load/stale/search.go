@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/link/match"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -125,10 +126,7 @@ func (b *Binary) sightings(probes []probe) map[window][]uint64 {
 		seen[p.window()] = nil
 		filter[slot/64] |= 1 << (slot % 64)
 	}
-	step := 1
-	if b.code.Arch.IsARM() {
-		step = 4
-	}
+	step := target.Of(b.code).Decoder().Alignment
 	for i, section := range b.code.Sections {
 		code := b.code.Contents(i)
 		for at := 0; section.Is(object.Code) && at+windowSize <= len(code); at += step {

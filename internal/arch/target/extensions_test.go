@@ -1,4 +1,4 @@
-package isa
+package target
 
 import (
 	"encoding/hex"
@@ -10,6 +10,7 @@ import (
 
 	"linkonce/internal/arch/amd64"
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/isa"
 	"linkonce/internal/object"
 )
 
@@ -26,37 +27,37 @@ func TestScanAMD64(t *testing.T) {
 	leaOfTable := "48 8d 05 3d 00 00 00" + strings.Repeat("90", 61)
 	for name, c := range map[string]struct {
 		code string
-		want Usage
+		want isa.Usage
 	}{
-		"vaddss":                         {"c5 fa 58 c1", Usage{Uses: AVX}},
-		"vzeroupper, then addss":         {"c5 f8 77 f3 0f 58 c1", Usage{AVX, AVX | AVX512}},
-		"vaddps zmm":                     {"62 f1 7c 48 58 c1", Usage{Uses: AVX | AVX512}},
-		"kmovw":                          {"c5 f8 92 c8", Usage{Uses: AVX | AVX512}},
-		"shrx":                           {"c4 e2 cb f7 c7", Usage{Uses: BMI}},
-		"rorx":                           {"c4 e3 7b f0 c7 05", Usage{Uses: BMI}},
-		"lzcnt":                          {"f3 0f bd c7", Usage{Uses: BMI}},
-		"tzcnt, which is also rep bsf":   {"f3 0f bc c7", Usage{}},
-		"endbr64, pxor":                  {"f3 0f 1e fa 66 0f ef c0", Usage{Shuns: AVX | AVX512}},
-		"an immediate that reads as VEX": {"48 b8 c5 fa 58 c1 c5 fa 58 c1 66 f7 c0 c5 fa 90", Usage{}},
-		"a jump table after the code":    {leaOfTable + "c5 ff ff ff c0 ff ff ff", Usage{}},
-		"cut short":                      {"c5 fa 58", Usage{}},
+		"vaddss":                         {"c5 fa 58 c1", isa.Usage{Uses: isa.AVX}},
+		"vzeroupper, then addss":         {"c5 f8 77 f3 0f 58 c1", isa.Usage{Uses: isa.AVX, Shuns: isa.AVX | isa.AVX512}},
+		"vaddps zmm":                     {"62 f1 7c 48 58 c1", isa.Usage{Uses: isa.AVX | isa.AVX512}},
+		"kmovw":                          {"c5 f8 92 c8", isa.Usage{Uses: isa.AVX | isa.AVX512}},
+		"shrx":                           {"c4 e2 cb f7 c7", isa.Usage{Uses: isa.BMI}},
+		"rorx":                           {"c4 e3 7b f0 c7 05", isa.Usage{Uses: isa.BMI}},
+		"lzcnt":                          {"f3 0f bd c7", isa.Usage{Uses: isa.BMI}},
+		"tzcnt, which is also rep bsf":   {"f3 0f bc c7", isa.Usage{}},
+		"endbr64, pxor":                  {"f3 0f 1e fa 66 0f ef c0", isa.Usage{Shuns: isa.AVX | isa.AVX512}},
+		"an immediate that reads as VEX": {"48 b8 c5 fa 58 c1 c5 fa 58 c1 66 f7 c0 c5 fa 90", isa.Usage{}},
+		"a jump table after the code":    {leaOfTable + "c5 ff ff ff c0 ff ff ff", isa.Usage{}},
+		"cut short":                      {"c5 fa 58", isa.Usage{}},
 	} {
-		if got := Scan(object.AMD64, code(t, c.code)); got != c.want {
+		if got := For(object.AMD64, object.ELF).Extensions(code(t, c.code)); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
 }
 
 func TestScanARM64(t *testing.T) {
-	for word, want := range map[uint32]Usage{
-		0xb8e80008: {Uses: LSE}, 0xb8e18000: {Uses: LSE}, // ldaddal, swpal
-		0x88e1fc02: {Uses: LSE}, 0x4860fc82: {Uses: LSE}, // casal, caspal
-		0x885ffc08: {Shuns: LSE},                         // ldaxr
-		0x2598e3e0: {Uses: SVE}, 0xa540a000: {Uses: SVE}, // ptrue, ld1w
+	for word, want := range map[uint32]isa.Usage{
+		0xb8e80008: {Uses: isa.LSE}, 0xb8e18000: {Uses: isa.LSE}, // ldaddal, swpal
+		0x88e1fc02: {Uses: isa.LSE}, 0x4860fc82: {Uses: isa.LSE}, // casal, caspal
+		0x885ffc08: {Shuns: isa.LSE},                             // ldaxr
+		0x2598e3e0: {Uses: isa.SVE}, 0xa540a000: {Uses: isa.SVE}, // ptrue, ld1w
 		0x88dffc00: {}, 0xb8bfc000: {}, 0xc8207c00: {}, // ldar, ldapr, stxp
 		0x4ea18400: {}, 0xb8616800: {}, // NEON add, ldr
 	} {
-		if got := Scan(object.ARM64, le.AppendUint32(nil, word)); got != want {
+		if got := For(object.ARM64, object.ELF).Extensions(le.AppendUint32(nil, word)); got != want {
 			t.Errorf("%#x: got %+v, want %+v", word, got, want)
 		}
 	}
@@ -73,7 +74,7 @@ func TestLooksUnoptimized(t *testing.T) {
 		{object.ARM64, "ff 43 00 d1 e0 07 00 f9", true},
 		{object.ARM64, "fd 7b bf a9 fd 03 00 91 00 00 40 f9", false},
 	} {
-		if got := LooksUnoptimized(c.arch, code(t, c.code)); got != c.want {
+		if got := For(c.arch, object.ELF).LooksUnoptimized(code(t, c.code)); got != c.want {
 			t.Errorf("%s: got %v", c.code, got)
 		}
 	}

@@ -1,11 +1,12 @@
-package match
+// Package listing decodes the code of a function, and says what each instruction refers to.
+package listing
 
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
@@ -16,6 +17,9 @@ type Step struct {
 	Bytes []byte
 	// Target is set if an operand is an address outside the listed code. Then Bytes depend on where things lie.
 	Target *Target
+
+	arch         *instr.Arch
+	holdsAddress bool // its immediate is an address, or a part of one
 }
 
 // Target is a place that code refers to.
@@ -28,13 +32,13 @@ type Target struct {
 	Indirect bool // it is reached through a slot of the loader's
 }
 
-// List decodes some code of an object or a linked image. Whatever cannot be decoded comes last, as one step.
-func List(file *object.File, addr, size uint64) ([]Step, error) {
-	return AppendList(nil, file, addr, size)
+// Of decodes some code of an object or a linked image. Whatever cannot be decoded comes last, as one step.
+func Of(file *object.File, addr, size uint64) ([]Step, error) {
+	return Append(nil, file, addr, size)
 }
 
-// AppendList is List onto the end of some steps.
-func AppendList(to []Step, file *object.File, addr, size uint64) ([]Step, error) {
+// Append is Of onto the end of some steps.
+func Append(to []Step, file *object.File, addr, size uint64) ([]Step, error) {
 	section := file.SectionAt(addr)
 	code := file.FromIn(section, addr)
 	if code == nil {
@@ -63,18 +67,31 @@ type lister struct {
 }
 
 func (l *lister) list(steps []Step) []Step {
-	decode := archOf(l.file.Arch.IsARM()).Decode
+	arch := target.Of(l.file).Decoder()
 	steps = slices.Grow(steps, len(l.code)/4)
 	for rest := l.code; len(rest) > 0; {
-		steps = append(steps, Step{Addr: l.start + uint64(len(l.code)-len(rest)), Bytes: rest})
+		steps = append(steps, Step{Addr: l.start + uint64(len(l.code)-len(rest)), Bytes: rest, arch: arch})
 		step := &steps[len(steps)-1]
-		if decode(rest, step.Addr, &step.Inst); step.Op != instr.Unknown {
+		if arch.Decode(rest, step.Addr, &step.Inst); step.Op != instr.Unknown {
 			step.Bytes = rest[:step.Len]
 		}
 		rest = rest[len(step.Bytes):]
 		step.Target = l.targetOf(step)
+		step.holdsAddress = step.holdsAddress || step.Target != nil && step.Size == 0
 	}
 	return steps
+}
+
+// Operation returns what the step computes.
+func (s *Step) Operation() instr.Operation {
+	if s.Op == instr.Unknown {
+		return instr.Operation{Padding: len(bytes.TrimLeft(s.Bytes, "\x00")) == 0}
+	}
+	op := s.arch.Operation(s.Bytes)
+	if s.holdsAddress {
+		op.Constant, op.HasConstant = 0, false
+	}
+	return op
 }
 
 // Transfers reports whether the step is a direct branch, jump or call.
@@ -86,6 +103,10 @@ func (l *lister) targetOf(step *Step) *Target {
 		l.relocs = l.relocs[1:]
 	}
 	if len(l.relocs) > 0 && l.relocs[0].Offset-offset < uint64(len(step.Bytes)) {
+		for _, r := range object.Within(l.relocs, offset, uint64(len(step.Bytes))) {
+			// An immediate comes last, after any displacement.
+			step.holdsAddress = r.Kind == object.Address && r.Offset+uint64(r.Size) == offset+uint64(len(step.Bytes))
+		}
 		return relocated(l.file, l.relocs[0])
 	}
 	page := l.pages[step.Base]
@@ -122,7 +143,10 @@ func (t *Target) name(symbol *object.Symbol, offset int64) {
 	}
 }
 
-// named looks an address up, through the loader's slots and the stubs that jump by them.
+// TargetAt says what is at an address of a file. It sees through the loader's slots, and the stubs that jump by them.
+// The result is never nil.
+func TargetAt(file *object.File, addr uint64) *Target { return (&lister{file: file}).named(addr) }
+
 func (l *lister) named(addr uint64) *Target {
 	const stubSize = 16
 	section := l.file.SectionAt(addr)
@@ -130,15 +154,15 @@ func (l *lister) named(addr uint64) *Target {
 		return &Target{}
 	}
 	t := &Target{Addr: addr, Here: true}
-	switch name := l.file.Sections[section].Name; {
+	switch holder := &l.file.Sections[section]; {
 	case !l.file.Linked():
-	case l.inStub || strings.HasSuffix(name, "got"):
+	case l.inStub || holder.Is(object.Slots):
 		slot := l.file.PointerAt(addr)
 		if slot.Symbol != "" {
 			return &Target{Name: slot.Symbol, Indirect: true}
 		}
 		t = &Target{Addr: slot.Addr, Here: true, Indirect: true}
-	case strings.HasPrefix(name, ".plt") || name == "__stubs" || name == "__auth_stubs":
+	case holder.Is(object.Stubs):
 		code := l.file.From(addr)
 		stub := lister{file: l.file, start: addr, code: code[:min(len(code), stubSize)], inStub: true}
 		for _, step := range stub.list(nil) {

@@ -1,0 +1,19 @@
+package target
+
+import (
+	"linkonce/internal/arch/amd64"
+	"linkonce/internal/object"
+)
+
+func init() {
+	t := Target{
+		Machine: "x86_64", PointerSize: 8, Code: amd64.Arch, AbsoluteOperands: true,
+		SetFirstArgument: func(value uint16) [][]byte {
+			const movToEDI = 0xbf
+			return [][]byte{le.AppendUint32([]byte{movToEDI}, uint32(value))}
+		},
+	}
+	register(object.AMD64, object.ELF, t)
+	t.TablesInCode = true
+	register(object.AMD64, object.MachO, t)
+}

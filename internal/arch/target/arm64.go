@@ -1,0 +1,54 @@
+package target
+
+import (
+	"linkonce/internal/arch/arm64"
+	"linkonce/internal/object"
+)
+
+const arm64Nop = 0xd503201f
+
+func init() {
+	t := Target{
+		Machine: "aarch64", PointerSize: 8, Code: arm64.Arch, Anchors: true, Outlines: true, FieldsInWords: true,
+		Rewritten: arm64Rewritten, Nop: arm64Nop, PairTarget: arm64PairTarget,
+		SetFirstArgument: func(value uint16) [][]byte {
+			const movToW0, movToX0 = 0x52800000, 0xd2800000
+			field := uint32(value) << 5
+			return [][]byte{le.AppendUint32(nil, movToW0|field), le.AppendUint32(nil, movToX0|field)}
+		},
+	}
+	register(object.ARM64, object.ELF, t)
+	t.VariadicOnStack, t.ConstructorsReturnThis = true, true
+	register(object.ARM64, object.MachO, t)
+	register(object.ARM64E, object.MachO, t)
+}
+
+func arm64Rewritten(was, is uint32, addr uint64, relaxed bool) bool {
+	isAccess := func(word uint32) bool { return word&0x0a000000 == 0x08000000 }
+	isJump := is>>26 == 5
+	switch {
+	case isJump && was>>24 == 0x9b:
+		return true // the fix for Cortex-A53 erratum 835769 moves a multiply-accumulate out to a veneer
+	case !isAccess(was):
+		return false
+	case isJump && addr&0xfff <= 8:
+		return true // the fix for erratum 843419 does the same with an access at the start of a page
+	}
+	// Under Mach-O's optimization hints, the access takes over the work of an adrp or add, which becomes a nop.
+	return relaxed && isAccess(is) && is&31 == was&31
+}
+
+// arm64PairTarget decodes adrp and add, or the adr and nop that a linker made of them, in either order.
+func arm64PairTarget(first uint32, firstAddr uint64, second uint32, secondAddr uint64) (uint64, bool) {
+	const opcodeMask, adr, adrp = 0x9f000000, 0x10000000, 0x90000000
+	offset := func(word uint32) uint64 { return uint64(int32(word>>5<<13|word>>29&3<<11) >> 11) }
+	switch {
+	case first&opcodeMask == adrp && second&0xffc00000 == 0x91000000:
+		return firstAddr&^0xfff + offset(first)<<12 + uint64(second>>10&0xfff), true
+	case first&opcodeMask == adr && second == arm64Nop:
+		return firstAddr + offset(first), true
+	case first == arm64Nop && second&opcodeMask == adr:
+		return secondAddr + offset(second), true
+	}
+	return 0, false
+}

@@ -1,0 +1,80 @@
+// Package target describes each processor with its ABI, in one file. Other packages ask it what holds for a file, and
+// never which processor that is for.
+package target
+
+import (
+	"encoding/binary"
+
+	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/isa"
+	"linkonce/internal/object"
+)
+
+var le = binary.LittleEndian
+
+// Target is a processor with the ABI that one file format has on it.
+type Target struct {
+	// Machine is the processor's name in a GNU triple, such as "aarch64".
+	Machine     string
+	PointerSize uint64
+	// Code is nil for a target without a decoder. Whatever needs its instructions is then not checked.
+	Code *instr.Arch
+
+	VariadicOnStack        bool // variadic arguments never go in registers
+	ConstructorsReturnThis bool
+	Anchors                bool // GCC reaches a file's private data from one section anchor
+	Outlines               bool // compilers move common instructions into functions that follow no convention
+	TablesInCode           bool // jump tables follow the code, inside their function
+	AbsoluteOperands       bool // code with a fixed place holds addresses as plain constants
+	// FieldsInWords says that a relocated field of code is some bits of an instruction word, so that the word still
+	// tells which instruction it is. Otherwise the field is whole bytes, and may hold an addend.
+	FieldsInWords bool
+
+	// Rewritten reports whether a linker may change an instruction word that has no relocation, at addr, from was to
+	// is. relaxed says that it made a Nop of a relocated word shortly before. It is nil where no linker does so.
+	Rewritten func(was, is uint32, addr uint64, relaxed bool) bool
+	Nop       uint32
+	// PairTarget returns the address that the instructions of a Page and a PageOffset relocation give once linked.
+	// It is nil for a target without such pairs.
+	PairTarget func(first uint32, firstAddr uint64, second uint32, secondAddr uint64) (uint64, bool)
+	// SetFirstArgument returns each form of the instruction that sets the first argument to a number.
+	SetFirstArgument func(value uint16) [][]byte
+}
+
+type key struct {
+	arch   object.Arch
+	format object.Format
+}
+
+var targets = map[key]*Target{}
+
+// register is called by each target's own file.
+func register(arch object.Arch, format object.Format, t Target) { targets[key{arch, format}] = &t }
+
+// unknown is for a file whose architecture no reader accepts, or that a test has made up.
+var unknown = &Target{PointerSize: 8}
+
+// Of returns the target of a file. It is never nil.
+func Of(file *object.File) *Target { return For(file.Arch, file.Format) }
+
+// For is Of where there is no file at hand.
+func For(arch object.Arch, format object.Format) *Target {
+	if t := targets[key{arch, format}]; t != nil {
+		return t
+	}
+	return unknown
+}
+
+// Decoder returns Code or, for a target without one, a decoder that understands no instruction.
+func (t *Target) Decoder() *instr.Arch {
+	if t.Code == nil {
+		return instr.Opaque
+	}
+	return t.Code
+}
+
+// Extensions returns the optional instruction sets that one function uses and avoids. Without a decoder it finds none.
+func (t *Target) Extensions(code []byte) isa.Usage { return t.Decoder().Extensions(code) }
+
+// LooksUnoptimized reports whether a function starts as they do at -O0, by storing its first argument in its frame.
+func (t *Target) LooksUnoptimized(code []byte) bool { return t.Decoder().LooksUnoptimized(code) }
