@@ -22,9 +22,39 @@ func (r *reader) dynamicEntries() iter.Seq2[elf.DynTag, uint64] {
 	}
 }
 
+// checkDynamic refuses a dynamic section that no linker can have written, which would read as one that needs nothing.
+func (r *reader) checkDynamic(section int) error {
+	const lastStandardTag = 255 // far above those in use
+	f := r.file
+	if section == 0 {
+		if named := f.SectionNamed(".dynamic"); named > 0 && f.Linked() {
+			return f.Damaged(f.Sections[named].Offset, "the dynamic section has another section's type")
+		}
+		return nil
+	}
+	offset, count, hasNames := f.Sections[section].Offset, 0, false
+	for tag := range r.dynamicEntries() {
+		if tag < 0 || tag > lastStandardTag && tag < elf.DT_LOOS&^0xff || tag > elf.DT_HIPROC {
+			return f.Damaged(offset+uint64(count*dynamicEntrySize), "the dynamic section has an impossible entry")
+		}
+		hasNames = hasNames || tag == elf.DT_STRTAB
+		count++
+	}
+	if !hasNames || count == len(f.Contents(section))/dynamicEntrySize {
+		return f.Damaged(offset, "the dynamic section has no table of names, or no end")
+	}
+	if names := r.linkedContents(section); len(names) == 0 || names[0] != 0 {
+		return f.Damaged(offset, "the dynamic section's table of names is not one")
+	}
+	return nil
+}
+
 // Dynamic implements object.Details.
 func (r *reader) Dynamic() (*Dynamic, error) {
 	f, section := r.file, r.sectionOfKind(elf.SHT_DYNAMIC)
+	if err := r.checkDynamic(section); err != nil {
+		return nil, err
+	}
 	d := &Dynamic{Runnable: f.Kind == object.Executable}
 	d.Interpreter, _ = object.CString(r.contentsNamed(".interp"), 0)
 	names, budget := r.linkedContents(section), object.NameBudget(len(f.Data))
@@ -32,7 +62,7 @@ func (r *reader) Dynamic() (*Dynamic, error) {
 		switch tag {
 		case elf.DT_NEEDED, elf.DT_FILTER, elf.DT_AUXILIARY, elf.DT_SONAME, elf.DT_RPATH, elf.DT_RUNPATH:
 			text, ok := object.CString(names, value)
-			if !ok || !budget.Spend(text) {
+			if !ok || text == "" && tag == elf.DT_NEEDED || !budget.Spend(text) {
 				return nil, f.Damaged(f.Sections[section].Offset, "a name in the dynamic section is out of range")
 			}
 			addName(d, tag, text)

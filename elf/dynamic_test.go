@@ -3,6 +3,7 @@ package elf_test
 import (
 	"bytes"
 	oracle "debug/elf"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -66,4 +67,24 @@ func FuzzDynamic(f *testing.F) {
 			testutil.ExerciseLinkage(t, changed)
 		}
 	})
+}
+
+func TestDamageToWhatTheLoaderReadsIsAnError(t *testing.T) {
+	sound := testutil.File(t, "programs", "static-twice-gcc-O2", "libaudio.so")
+	for _, name := range []string{".dynamic", ".dynstr", ".gnu.version_r"} {
+		s := sound.Sections[sound.SectionNamed(name)]
+		for _, filler := range []byte{0, 0x41, 0xff} {
+			garbage := bytes.Repeat([]byte{filler}, int(s.Size))
+			file, err := elf.Parse("odd", testutil.Overlaid(sound.Data, s.Offset, garbage))
+			if err == nil {
+				_, err = file.Dynamic()
+			}
+			if err == nil {
+				_, err = file.Linkage()
+			}
+			if damage, ok := errors.AsType[*elf.FormatError](err); !ok || damage.File != "odd" {
+				t.Errorf("%s filled with %#x: %v", name, filler, err)
+			}
+		}
+	}
 }

@@ -52,7 +52,10 @@ func (r *reader) Linkage() (*Linkage, error) {
 		export.Retired = index&retiredVersion != 0
 		index &^= retiredVersion
 		export.Oldest = index <= firstVersion
-		if index >= firstVersion && int(index) < len(versions) {
+		if index >= firstVersion {
+			if int(index) >= len(versions) {
+				return nil, r.file.Damaged(table.offset, "a dynamic symbol has a version that the file does not name")
+			}
 			export.Version = versions[index]
 		}
 		for way := byAddress; way <= byCopy; way <<= 1 {

@@ -33,8 +33,16 @@ func (r *reader) Dynamic() (*Dynamic, error) {
 			d.Needs = append(d.Needs, Need{
 				Name: dylib.Name, Optional: flags&types.DYLIB_USE_WEAK_LINK != 0,
 				Reexport: flags&types.DYLIB_USE_REEXPORT != 0, Upward: flags&types.DYLIB_USE_UPWARD != 0,
+				Delayed: flags&types.DYLIB_USE_DELAYED_INIT != 0,
 			})
 		}
+	}
+	lazy, err := r.lazyLibraries()
+	if err != nil {
+		return nil, err
+	}
+	for _, each := range lazy { // after all that have an ordinal
+		d.Needs = append(d.Needs, each.Need)
 	}
 	return d, nil
 }
@@ -45,7 +53,7 @@ func neededBy(load gomacho.Load) (*gomacho.Dylib, types.DylibUseFlags) {
 	case *gomacho.LoadDylib:
 		return &c.Dylib, 0
 	case *gomacho.LazyLoadDylib:
-		return &c.Dylib, 0
+		return &c.Dylib, types.DYLIB_USE_DELAYED_INIT
 	case *gomacho.WeakDylib:
 		return &c.Dylib, types.DYLIB_USE_WEAK_LINK
 	case *gomacho.ReExportDylib:
@@ -66,7 +74,11 @@ func (r *reader) Linkage() (*Linkage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return object.NewLinkage(exports, imports), nil
+	lazy, err := r.lazyImports()
+	if err != nil {
+		return nil, err
+	}
+	return object.NewLinkage(exports, append(imports, lazy...)), nil
 }
 
 // dyldInfo returns the command that images without chained fixups have, if it is whole.

@@ -1,9 +1,10 @@
-// Package macho reads 64-bit Mach-O objects and images for arm64, arm64e and x86-64.
+// Package macho reads 64-bit Mach-O objects and images for arm64, arm64e, arm64e.x1 and x86-64.
 package macho
 
 import (
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -38,14 +39,24 @@ type command struct {
 	data   []byte
 }
 
-// command returns the last load command of a kind, which has no data if there is none.
-func (r *reader) command(kind types.LoadCmd) command {
-	for _, offset := range slices.Backward(r.commands) {
-		if rest := r.file.Data[offset:]; types.LoadCmd(le.Uint32(rest)) == kind {
-			return command{uint64(offset), rest[:le.Uint32(rest[4:])]}
+// commandsOf yields the load commands of a kind.
+func (r *reader) commandsOf(kind types.LoadCmd) iter.Seq[command] {
+	return func(yield func(command) bool) {
+		for _, offset := range r.commands {
+			rest := r.file.Data[offset:]
+			if types.LoadCmd(le.Uint32(rest)) == kind && !yield(command{uint64(offset), rest[:le.Uint32(rest[4:])]}) {
+				return
+			}
 		}
 	}
-	return command{}
+}
+
+// command returns the last load command of a kind, which has no data if there is none.
+func (r *reader) command(kind types.LoadCmd) (last command) {
+	for each := range r.commandsOf(kind) {
+		last = each
+	}
+	return last
 }
 
 // sectionHeader is a section_64.
@@ -75,7 +86,21 @@ func Parse(name string, data []byte) (*File, error) {
 			return nil, err
 		}
 	}
+	r.file.Encrypted = r.file.Linked() && (r.file.Encrypted || r.hasEncryptedRange())
+	if section := r.file.SectionNamed("__debug_dylib"); section >= 0 && r.file.Kind == object.Executable {
+		r.file.DebugDylib, _ = object.CString(r.file.Contents(section), 0)
+	}
 	return r.file, nil
+}
+
+// hasEncryptedRange tells an encrypted file from one that is only ready for it, as every app for a device is.
+func (r *reader) hasEncryptedRange() bool {
+	const sizeField, methodField = 12, 16
+	return slices.ContainsFunc([]types.LoadCmd{types.LC_ENCRYPTION_INFO, types.LC_ENCRYPTION_INFO_64},
+		func(kind types.LoadCmd) bool {
+			c := r.command(kind).data
+			return len(c) >= methodField+4 && word(c, sizeField) != 0 && word(c, methodField) != 0
+		})
 }
 
 func (r *reader) readHeader() error {
@@ -109,8 +134,11 @@ func (r *reader) readHeader() error {
 func archOf(cpu, subtype uint32) Arch {
 	switch types.CPU(cpu) {
 	case types.CPUArm64:
-		if types.CPUSubtype(subtype)&types.CpuSubtypeMask == types.CPUSubtypeArm64E {
+		switch types.CPUSubtype(subtype) & types.CpuSubtypeMask {
+		case types.CPUSubtypeArm64E:
 			return object.ARM64E
+		case types.CPUSubtypeArm64EX1:
+			return object.ARM64EX1
 		}
 		return object.ARM64
 	case types.CPUAmd64:
@@ -150,6 +178,7 @@ func (r *reader) readSegment(c command) error {
 	if fixedName(c.data[8:]) == "__TEXT" {
 		r.base = le.Uint64(c.data[24:])
 	}
+	f.Encrypted = f.Encrypted || types.SegFlag(word(c.data, 68))&types.ProtectedVersion1 != 0
 	count := int(word(c.data, 64))
 	f.Sections = slices.Grow(f.Sections, count)
 	r.headers = slices.Grow(r.headers, count)

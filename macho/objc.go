@@ -31,13 +31,12 @@ type objcReader struct {
 
 // ReadObjC serves object.File.ObjC.
 func (r *reader) ReadObjC() (found object.ObjC, err error) {
-	classes := r.listed(classList)
-	categories := slices.Concat(r.listed(categoryList), r.listed(stubCategoryList))
-	if len(classes)+len(categories) == 0 {
-		return found, nil
-	}
 	o := &objcReader{reader: r, room: len(r.file.Data) / int(unsafe.Sizeof(objc.RelativeMethodT{}))}
-	o.open()
+	classes := o.listed(classList)
+	categories := slices.Concat(o.listed(categoryList), o.listed(stubCategoryList))
+	if len(classes)+len(categories) > 0 && o.err == nil {
+		o.open()
+	}
 	for i := 0; i < len(classes) && o.err == nil; i++ {
 		found.Classes = append(found.Classes, o.class(classes[i]))
 	}
@@ -51,17 +50,27 @@ func (r *reader) ReadObjC() (found object.ObjC, err error) {
 }
 
 // listed returns the addresses in a section of pointers, but for those that the loader looks up by name.
-func (r *reader) listed(name string) (addrs []uint64) {
-	index := r.file.SectionNamed(name)
-	if index < 0 || r.file.Kind == object.DebugOnly {
+func (o *objcReader) listed(name string) (addrs []uint64) {
+	index := o.file.SectionNamed(name)
+	if index < 0 || o.file.Kind == object.DebugOnly {
 		return nil
 	}
-	for at := 0; at+8 <= len(r.file.Contents(index)); at += 8 {
-		if pointer := r.slot(r.file.Sections[index].Addr + uint64(at)); pointer.Addr != 0 {
+	for at := 0; at < len(o.file.Contents(index)); at += 8 {
+		pointer := o.slot(o.file.Sections[index].Addr + uint64(at))
+		if (pointer.Addr != 0 || pointer.Symbol == "") && o.require("an entry of "+name, pointer.Addr) {
 			addrs = append(addrs, pointer.Addr)
 		}
 	}
 	return addrs
+}
+
+// require reports whether a pointer that every sound file has leads to some of the file's bytes.
+func (o *objcReader) require(what string, addr uint64) bool {
+	// An object's first section starts at 0, so there that is an address like any other.
+	if o.err == nil && (addr == 0 && o.file.Linked() || o.file.From(addr) == nil) {
+		o.err = errors.New(what + " leads nowhere")
+	}
+	return o.err == nil
 }
 
 // slot is PointerAt for objects too.
@@ -142,6 +151,9 @@ func (o *objcReader) class(addr uint64) object.ObjCClass {
 	var layout objc.ObjcClass64
 	describe := func(class uint64) (*objc.ClassRO64, uint64) {
 		data := o.slot(class + uint64(unsafe.Offsetof(layout.DataVMAddrAndFastFlags))).Addr
+		if !o.require("a class's pointer to its description", data&objc.FAST_DATA_MASK64) {
+			return &objc.ClassRO64{}, 0
+		}
 		info, err := o.parsed.GetObjCClassInfo(data & objc.FAST_DATA_MASK64)
 		if err != nil {
 			o.err = err
@@ -173,16 +185,15 @@ func (o *objcReader) category(addr uint64) object.ObjCCategory {
 	}
 }
 
-func (o *objcReader) text(addr uint64) string {
-	text, err := o.parsed.GetCString(addr)
-	if err != nil && o.err == nil {
-		o.err = err
+func (o *objcReader) text(addr uint64) (text string) {
+	if o.require("a pointer to a name", addr) {
+		text, o.err = o.parsed.GetCString(addr)
 	}
 	return text
 }
 
 func (o *objcReader) methods(to []object.ObjCMethod, sign string, list uint64) []object.ObjCMethod {
-	if list == 0 || o.err != nil {
+	if list == 0 || !o.require("a pointer to a list of methods", list) {
 		return to
 	}
 	methods, err := o.parsed.GetObjCMethods(list)

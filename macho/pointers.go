@@ -62,14 +62,14 @@ func (r *reader) readFixups() {
 func (r *reader) decodePointer(raw uint64) Pointer {
 	format := r.pointerFormat
 	generic := format == fixupchains.DYLD_CHAINED_PTR_64 || format == fixupchains.DYLD_CHAINED_PTR_64_OFFSET
+	// Before chained fixups, arm64e had chains of the same form that bind opcodes start.
+	threaded := format == 0 && r.file.Arch == object.ARM64E
 	base := r.base
-	if format == fixupchains.DYLD_CHAINED_PTR_64 || format == fixupchains.DYLD_CHAINED_PTR_ARM64E {
+	if format == fixupchains.DYLD_CHAINED_PTR_64 || format == fixupchains.DYLD_CHAINED_PTR_ARM64E || threaded {
 		base = 0
 	}
 	switch {
-	case format == 0 && r.file.Arch == object.ARM64E && raw>>62 == 2: // signed, in a chain that bind opcodes start
-		return Pointer{Addr: r.base + fixupchains.DyldChainedPtrArm64eAuthRebase{Pointer: raw}.Target()}
-	case format == 0 || raw == 0:
+	case format == 0 && !threaded || raw == 0:
 		return Pointer{Addr: raw &^ (1 << 63), Tagged: raw>>63 != 0}
 	case generic && fixupchains.Generic64IsBind(raw):
 		return r.imported(fixupchains.DyldChainedPtr64Bind{Pointer: raw}.Ordinal())

@@ -27,6 +27,7 @@ type Need struct {
 	Upward   bool // it needs the image in turn, and on purpose
 	Filtee   bool // its definitions come before the image's own
 	Reexport bool // its exports count as the image's own
+	Delayed  bool // Mach-O: it is started, or even loaded, only when it is first used, and so is searched last
 }
 
 // ExportKind says what an export is.

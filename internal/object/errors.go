@@ -25,6 +25,15 @@ type UnsupportedError struct {
 
 func (e *UnsupportedError) Error() string { return e.File + ": " + e.Reason }
 
+// MissingError says that a file which holds some of another's debug information is gone, or is from another build.
+type MissingError struct {
+	File     string // its path
+	NeededBy string // the name of the file that refers to it
+	Cause    string
+}
+
+func (e *MissingError) Error() string { return e.File + ": " + e.Cause }
+
 // Damaged returns a FormatError for the file.
 func (f *File) Damaged(offset uint64, format string, args ...any) error {
 	return &FormatError{File: f.Name, Offset: offset, Cause: fmt.Sprintf(format, args...)}

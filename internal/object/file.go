@@ -34,13 +34,14 @@ type Arch string
 
 // The architectures that can be analysed.
 const (
-	ARM64  Arch = "arm64"
-	ARM64E Arch = "arm64e"
-	AMD64  Arch = "x86_64"
+	ARM64    Arch = "arm64"
+	ARM64E   Arch = "arm64e"
+	ARM64EX1 Arch = "arm64e.x1"
+	AMD64    Arch = "x86_64"
 )
 
 // IsARM reports whether the architecture uses the A64 instruction set.
-func (a Arch) IsARM() bool { return a == ARM64 || a == ARM64E }
+func (a Arch) IsARM() bool { return a == ARM64 || a == ARM64E || a == ARM64EX1 }
 
 // File is one object or linked image of one architecture. Its methods are safe for concurrent use.
 type File struct {
@@ -53,6 +54,10 @@ type File struct {
 	Sections []Section
 	Symbols  []Symbol
 	Details
+	// Encrypted says that its code and constants cannot be read, as in an app from the App Store.
+	Encrypted bool
+	// DebugDylib is set in the stub executable of Xcode's Debug builds. It names the library that has the app's code.
+	DebugDylib string
 	// DebugPackage is the .dwp file that may hold its split DWARF. Any link that has the file can supply it.
 	DebugPackage atomic.Pointer[File]
 	// Evict drops the pages of a part of Data from memory. It is nil unless Data is a mapped file.
