@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"unsafe"
 )
@@ -119,12 +120,37 @@ func TestRelocsAreOrderedAndResolved(t *testing.T) {
 	}
 }
 
-func TestDetachCopiesStrings(t *testing.T) {
+func TestDetachCopiesTextInEveryKindOfField(t *testing.T) {
 	mapped := []byte("name")
-	type result struct{ Names []*Symbol }
-	got := Detach(&result{[]*Symbol{{Name: unsafe.String(&mapped[0], 4)}, nil}})
+	name := unsafe.String(&mapped[0], 4)
+	type embedded struct{ inner string }
+	type result struct {
+		embedded
+		Symbols []*Symbol
+		ByName  map[string][1]string
+		Bytes   []byte
+	}
+	got := Detach(&result{embedded{name}, []*Symbol{{Name: name}, nil}, map[string][1]string{name: {name}}, mapped})
 	clear(mapped)
-	if got.Names[0].Name != "name" {
-		t.Errorf("got %q", got.Names[0].Name)
+	if all := got.inner + got.Symbols[0].Name + got.ByName["name"][0] + string(got.Bytes); all != "namenamenamename" {
+		t.Errorf("got %q", all)
+	}
+}
+
+func TestDetachRefusesWhatItCannotCopyEvenIfItIsEmpty(t *testing.T) {
+	type hidden struct{ causes []error }
+	for field, detach := range map[string]func(){
+		".Value":        func() { Detach(&struct{ Value any }{}) },
+		".Later":        func() { Detach(&struct{ Later func() string }{}) },
+		".Inner.causes": func() { Detach(&struct{ Inner *hidden }{&hidden{causes: nil}}) },
+	} {
+		func() {
+			defer func() {
+				if said, _ := recover().(string); !strings.Contains(said, field) {
+					t.Errorf("%s: got %q", field, said)
+				}
+			}()
+			detach()
+		}()
 	}
 }
