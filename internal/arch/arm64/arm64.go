@@ -17,7 +17,7 @@ import (
 
 const linkRegister instr.Reg = 30
 
-// Arch is arm64 and arm64e. Signing a pointer counts as leaving it as it is.
+// Arch is arm64, arm64e and arm64e.x1. Signing a pointer counts as leaving it as it is.
 var Arch = &instr.Arch{
 	Decode: decode, Text: text,
 	Operation: operation, Extensions: extensions, LooksUnoptimized: looksUnoptimized, SearchCalls: searchCalls,
@@ -168,6 +168,12 @@ func decodeRegister(w word, in *instr.Inst) {
 		if w&0xffe0fc1f == 0xeb00001f { // cmp
 			in.Zero = instr.Compares
 		}
+	case w&0xffe0e000 == 0x9a002000: // addpt
+		compute(w, in, instr.Add, w.regOrStack(0), w.regOrStack(5))
+		in.Index, in.Shift = w.reg(16), uint8(w.bits(10, 3))
+	case w&0xffe0e000 == 0xda002000: // subpt
+		compute(w, in, instr.Subtract, w.regOrStack(0), w.regOrStack(5))
+		in.Index, in.Shift = w.reg(16), uint8(w.bits(10, 3))
 	case w&0x7fe0fc00 == 0x1b007c00: // mul
 		compute(w, in, instr.Multiply, w.reg(0), w.reg(5))
 		in.Index = w.reg(16)
@@ -217,7 +223,7 @@ func decodeControl(w word, pc uint64, in *instr.Inst) {
 		if w.bit(21) {
 			in.Op = instr.Call
 		}
-	case w&0xffff0000 == 0xd65f0000:
+	case w&0xffff0000 == 0xd65f0000, w&0xffc0001f == 0x5500001f: // ret, its authenticating forms, retabsppc
 		in.Op = instr.Return
 	case w&0xffe0001f == 0xd4000001: // svc
 		in.Clobbers = 1<<0 | 1<<1
