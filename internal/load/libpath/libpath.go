@@ -47,7 +47,8 @@ func (s *Search) Paths(like *object.File, from *Loader, name string) iter.Seq[st
 func (s *Search) IsSystem(like *object.File, path string) bool {
 	inside, ok := strings.CutPrefix(path, s.Root)
 	if like.Traits().TwoLevelNames {
-		return ok && hasPrefix(inside, appleFolders) || isAppleRuntime(path)
+		return ok && appleFolders.MatchString(inside) || toolFolders.MatchString(path) ||
+			appleRuntimes.MatchString(path)
 	}
 	return ok && hasPrefix(inside, linuxFolders)
 }

@@ -90,3 +90,28 @@ func FuzzPaths(f *testing.F) {
 		}
 	})
 }
+
+func TestApplesLibrariesAreToldByPlaceOrWholeName(t *testing.T) {
+	for name, want := range map[string]bool{
+		"/usr/lib/swift/libswiftCore.dylib": true, "/System/Library/Frameworks/UIKit.framework/UIKit": true,
+		"@rpath/XCTest.framework/Versions/A/XCTest": true, "@rpath/libswift_Concurrency.dylib": true,
+		"@rpath/libXCTestSwiftSupport.dylib": true, "@rpath/libclang_rt.asan_osx_dynamic.dylib": true,
+		"@rpath/libc++.1.dylib": true, "@rpath/libswiftUIKit.dylib": true,
+		"@rpath/XCTestDynamicOverlay.framework/XCTestDynamicOverlay": false, "@rpath/libswiftlint.dylib": false,
+		"@rpath/libswiftLint.dylib": false, "@rpath/MyTesting.framework/MyTesting": false,
+		"/System/Volumes/Data/Users/me/libx.dylib": false, "/usr/lib/../local/lib/libx.dylib": false,
+	} {
+		if IsApples(name) != want {
+			t.Errorf("%s is Apple's: %v", name, !want)
+		}
+	}
+	for path, want := range map[string]bool{
+		"/Applications/Xcode-26.app/Contents/Developer/usr/lib/libMainThreadChecker.dylib": true,
+		"/build/App.app/Frameworks/libswiftCore.dylib":                                     true, "/build/App.app/Frameworks/libswiftlint.dylib": false,
+		"/System/Volumes/Data/build/libx.dylib": false,
+	} {
+		if new(Search).IsSystem(apple, path) != want {
+			t.Errorf("%s is the system's: %v", path, !want)
+		}
+	}
+}
