@@ -26,6 +26,7 @@ const (
 
 func main() {
 	memory.Pace()
+	safefile.OwnsSignals.Store(true)
 	memory.Ending.Store(len(os.Args) > 1 && os.Args[1] == "scan")
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

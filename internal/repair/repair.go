@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -52,13 +53,15 @@ type Change struct {
 	Reason   string `json:"reason,omitempty"`
 }
 
-// mender works on a private copy of the binary.
+// mender works on a private mapping of the binary, so that only the pages that it changes take memory.
 type mender struct {
 	path, output string
+	file         *os.File
 	info         fs.FileInfo
 	data         []byte
 	slices       []*slice
 	mutex        sync.Mutex // links can be checked in parallel
+	edited       [][]byte   // the parts of data that may have changed
 	err          error
 }
 
@@ -76,7 +79,8 @@ func Binary(ctx context.Context, options run.Options, output string) (*Result, e
 		return nil, errors.New("repair needs a binary, and a place for the result")
 	}
 	m := &mender{path: options.Paths[0], output: output}
-	if err := m.read(); err != nil {
+	defer m.close()
+	if err := m.open(); err != nil {
 		return nil, err
 	}
 	for _, input := range slices.Concat(options.Paths[1:], options.ObjectLists) {
@@ -101,14 +105,21 @@ func Binary(ctx context.Context, options run.Options, output string) (*Result, e
 	if now, err := os.Stat(m.path); err != nil || !os.SameFile(now, m.info) || !now.ModTime().Equal(m.info.ModTime()) {
 		return nil, fmt.Errorf("%s changed during the repair", m.path)
 	}
-	if err := safefile.Replace(output, m.data, m.info.Mode()); err != nil {
+	var patches []safefile.Patch
+	for _, part := range m.edited {
+		patches = append(patches, safefile.Patch{Offset: int64(safefile.Offset(m.data, part)), Data: part})
+	}
+	if err := safefile.Copy(output, m.file, patches); err != nil {
 		return nil, err
 	}
 	return result, nil
 }
 
-func (m *mender) read() (err error) {
-	if m.info, err = os.Stat(m.path); err != nil {
+func (m *mender) open() (err error) {
+	if m.file, err = safefile.Open(m.path); err == nil {
+		m.info, err = m.file.Stat()
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", m.path, errors.Unwrap(err))
 	}
 	if !m.info.Mode().IsRegular() {
@@ -117,8 +128,11 @@ func (m *mender) read() (err error) {
 	if existing, err := os.Stat(m.output); err == nil && !existing.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it is not a regular file", m.output)
 	}
-	if m.data, err = os.ReadFile(m.path); err != nil {
-		return fmt.Errorf("%s: %w", m.path, errors.Unwrap(err))
+	if m.info.Size() == 0 {
+		return fmt.Errorf("%s: the file is empty", m.path)
+	}
+	if m.data, err = safefile.Map(m.file, m.info.Size()); err != nil {
+		return fmt.Errorf("%s could not be mapped: %w", m.path, err)
 	}
 	parts := []macho.Slice{{Size: uint64(len(m.data))}}
 	if macho.IsUniversal(m.data) {
@@ -126,8 +140,47 @@ func (m *mender) read() (err error) {
 	}
 	for _, part := range parts {
 		m.slices = append(m.slices, &slice{Slice: part})
+		// A copy of an encrypted slice would pass for a repaired one.
+		data, _ := object.Slice(m.data, part.Offset, part.Size)
+		if file, unread := macho.Parse(m.path, data); unread == nil && file.Encrypted {
+			return fmt.Errorf("%s is encrypted, so its code cannot be read: repair it before it is distributed", m.path)
+		}
 	}
 	return err
+}
+
+func (m *mender) close() {
+	if m.data != nil {
+		safefile.Unmap(m.data)
+	}
+	if m.file != nil {
+		_ = m.file.Close() // it was only read
+	}
+}
+
+// edit lets a part of the binary be changed, and notes it for the output.
+func (m *mender) edit(part []byte) error {
+	if len(part) > 0 {
+		m.edited = append(m.edited, part)
+	}
+	return safefile.Unprotect(m.data, part)
+}
+
+// holds reports whether a slice of the file has the bytes of a binary. It keeps neither in memory.
+func (m *mender) holds(s *slice, binary *object.File) bool {
+	const pieceSize = 4 << 20
+	if s.Size != uint64(len(binary.Data)) {
+		return false
+	}
+	from := io.NewSectionReader(m.file, int64(s.Offset), int64(s.Size))
+	buffer := make([]byte, min(pieceSize, s.Size))
+	for piece := range slices.Chunk(binary.Data, pieceSize) {
+		if _, err := io.ReadFull(from, buffer[:len(piece)]); err != nil || !bytes.Equal(buffer[:len(piece)], piece) {
+			return false
+		}
+		binary.Release(piece)
+	}
+	return true
 }
 
 func (m *mender) fail(err error) { m.err = errors.Join(m.err, err) }
@@ -153,16 +206,16 @@ func (m *mender) check(p *run.Pass) {
 	}
 	for _, s := range m.slices {
 		// By content, since two slices can go by one name, and what was analysed must be what is changed.
-		if data, _ := object.Slice(m.data, s.Offset, s.Size); !s.checked && bytes.Equal(data, binary.Data) {
+		if data, inside := object.Slice(m.data, s.Offset, s.Size); inside && !s.checked && m.holds(s, binary) {
 			if s.checked = true; len(broken) > 0 {
-				m.fail(s.mend(p, data, broken))
+				m.fail(m.mend(s, p, data, broken))
 			}
 		}
 	}
 }
 
 // mend changes data, which is the slice's, and then scans it again.
-func (s *slice) mend(p *run.Pass, data []byte, broken []*asynclink.Traced) error {
+func (m *mender) mend(s *slice, p *run.Pass, data []byte, broken []*asynclink.Traced) error {
 	file, err := parse(p.Link.Binary.Name, data)
 	if err != nil {
 		return err
@@ -173,9 +226,12 @@ func (s *slice) mend(p *run.Pass, data []byte, broken []*asynclink.Traced) error
 		if mending.Refusal != "" {
 			continue
 		}
-		frame.Declare(file, t.Record, mending.Size)
 		section := &file.Sections[file.SectionAt(t.Record)]
 		offset := section.Offset + t.Record - section.Addr + frame.SizeField
+		if err := m.edit(data[offset:][:4]); err != nil {
+			return err
+		}
+		frame.Declare(file, t.Record, mending.Size)
 		changed = append(changed, offset, offset+3)
 		change := describe(t)
 		change.Offset = s.Offset + offset
@@ -186,7 +242,7 @@ func (s *slice) mend(p *run.Pass, data []byte, broken []*asynclink.Traced) error
 		s.changes = append(s.changes, change)
 	}
 	if len(changed) > 0 {
-		if s.resigned, err = renewSignature(file, changed); err != nil {
+		if s.resigned, err = renewSignature(file, changed, m.edit); err != nil {
 			return err
 		}
 	}

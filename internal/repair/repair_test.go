@@ -179,11 +179,14 @@ func TestRefusalsWriteNothing(t *testing.T) {
 	byDeveloper := func(directory []byte) { clear(directory[flagsField:][:4]) }
 	withSignature("signed", "split", byDeveloper)
 	withSignature("odd", "split", func(directory []byte) { directory[hashKindField] = 9 })
+	s.Write("encrypted", string(testutil.WithLoadCommand([]byte(s.Read("split")), "", 0x2c, 4096, 4096, 1)))
+	s.Write("empty", "")
 	s.Write("notes", "text")
 	s.Write("cut", s.Read("split")[:5000])
 	for args, want := range map[string]string{
 		"signed": "before signing", "odd": "unknown kind", "Pacer.o": "final link", "libSecond.a": "final link",
 		"notes": "notes", "cut": "cut", "gone": "gone: no such file", ".": "is not a file", "split gone.o": "gone.o",
+		"encrypted": "is encrypted", "empty": "is empty",
 	} {
 		if _, err := mend(t, args); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", args, err, want)

@@ -38,7 +38,8 @@ type signed interface {
 }
 
 // renewSignature hashes again the pages that hold some offsets, and reports whether the file is signed.
-func renewSignature(file *object.File, offsets []uint64) (bool, error) {
+// It passes what it is about to change to edit.
+func renewSignature(file *object.File, offsets []uint64, edit func([]byte) error) (bool, error) {
 	format, ok := file.Details.(signed)
 	if !ok {
 		return false, nil
@@ -52,6 +53,9 @@ func renewSignature(file *object.File, offsets []uint64) (bool, error) {
 		return false, fmt.Errorf("%s has a developer's signature, which a change would break: run repair after the "+
 			"link and before signing; or run `codesign --remove-signature` on it, repair it, and sign it again",
 			file.Name)
+	}
+	if err := edit(list); err != nil {
+		return false, err
 	}
 	renewed := len(directories) > 0
 	for _, directory := range directories {

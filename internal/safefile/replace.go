@@ -7,25 +7,34 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"syscall"
 
 	"github.com/google/renameio/v2"
 )
 
-// ErrInterrupted says that a signal arrived while a file was being replaced. The file is whole.
-var ErrInterrupted = errors.New("interrupted")
-
 // mostLinks is where Linux takes a chain of symbolic links for a loop.
 const mostLinks = 40
 
 // Replace puts data in a file's place in one step, so that no reader meets a part of it. A symbolic link stays,
-// and the file that it leads to is written. With mode 0 the file keeps its own, and is refused if it is read-only.
-func Replace(path string, data []byte, mode fs.FileMode) error {
+// and the file that it leads to is written. That keeps its mode, and its owner and extended attributes where this
+// user may set them. It is refused if it is read-only.
+func Replace(path string, data []byte, _ fs.FileMode) error {
+	return replaceBy(path, false, func(pending *os.File, target string) error {
+		_, err := pending.Write(data)
+		_ = copyAttributes(pending, target) // there may be no such file yet
+		return err
+	})
+}
+
+// replaceBy has a new file filled, and then puts it in the place of the target that a path leads to.
+func replaceBy(path string, evenReadOnly bool, fill func(pending *os.File, target string) error) error {
 	target, err := followLinks(path)
+	if info, absent := os.Stat(target); absent == nil && info.Mode().Perm()&0o222 == 0 && !evenReadOnly {
+		err = errors.New("it is read-only")
+	}
 	if err == nil {
-		err = uninterrupted(func() error { return replace(target, data, mode) })
+		err = uninterrupted(func() error { return replace(target, fill) })
 	}
 	if err != nil && !errors.Is(err, ErrInterrupted) {
 		// The error's own path is that of the temporary file.
@@ -34,27 +43,15 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	return err
 }
 
-func replace(path string, data []byte, mode fs.FileMode) error {
-	options := []renameio.Option{renameio.WithTempDir(filepath.Dir(path))}
-	if mode != 0 {
-		options = append(options, renameio.WithStaticPermissions(mode))
-	} else if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o222 == 0 {
-		return errors.New("it is read-only")
-	} else {
-		options = append(options, renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	}
-	pending, err := renameio.NewPendingFile(path, options...)
+func replace(path string, fill func(pending *os.File, target string) error) error {
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = pending.Cleanup() }()
-	if _, err := pending.Write(data); err != nil {
+	if err := fill(pending.File, path); err != nil {
 		return err
-	}
-	if mode != 0 { // writing clears the set-user-id bit
-		if err := pending.Chmod(mode); err != nil {
-			return err
-		}
 	}
 	return pending.CloseAtomicallyReplace()
 }
@@ -77,22 +74,6 @@ func followLinks(path string) (string, error) {
 		}
 	}
 	return "", syscall.ELOOP
-}
-
-// uninterrupted holds signals back while a temporary file exists. At any other time they end the process at once.
-func uninterrupted(do func() error) error {
-	signals := make(chan os.Signal, 1)
-	for _, each := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
-		if !signal.Ignored(each) { // as under nohup
-			signal.Notify(signals, each)
-		}
-	}
-	err := do()
-	signal.Stop(signals)
-	if len(signals) > 0 {
-		return ErrInterrupted
-	}
-	return err
 }
 
 // Append adds data to a file, a pipe or a device.

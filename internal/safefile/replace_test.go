@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"linkonce/internal/testutil"
 )
 
@@ -23,7 +25,7 @@ func TestReplaceWritesThroughALinkAndKeepsTheMode(t *testing.T) {
 	s.Must(err)
 	defer func() { _ = reader.Close() }()
 	s.Must(Replace("link", []byte("new"), 0))
-	s.Must(Replace("dangling", []byte("made"), 0o755))
+	s.Must(Replace("dangling", []byte("made"), 0))
 	old := make([]byte, 3)
 	_, err = reader.Read(old)
 	s.Must(err)
@@ -31,10 +33,8 @@ func TestReplaceWritesThroughALinkAndKeepsTheMode(t *testing.T) {
 	if string(old) != "old" || s.Read("real/report") != "new" || s.Read("real/absent") != "made" || len(files) != 3 {
 		t.Errorf("a reader got %q; files: %v", old, files)
 	}
-	for path, want := range map[string]os.FileMode{"real/report": 0o640, "real/absent": 0o755} {
-		if info, err := os.Stat(path); err != nil || info.Mode() != want {
-			t.Errorf("%s: got %v, %v", path, info, err)
-		}
+	if info, err := os.Stat("real/report"); err != nil || info.Mode() != 0o640 {
+		t.Errorf("got %v, %v", info, err)
 	}
 }
 
@@ -83,4 +83,20 @@ func TestReadRefusesWhatHasNoEnd(t *testing.T) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}
+}
+
+// On Darwin nothing else would make a read wait for a pipe's writer.
+func TestAnOpenPipeBlocks(t *testing.T) {
+	s := testutil.Enter(t)
+	s.Must(syscall.Mkfifo("pipe", 0o600))
+	pipe, err := Open("pipe")
+	s.Must(err)
+	defer func() { _ = pipe.Close() }()
+	raw, err := pipe.SyscallConn()
+	s.Must(err)
+	s.Must(raw.Control(func(descriptor uintptr) {
+		if flags, err := unix.FcntlInt(descriptor, unix.F_GETFL, 0); err != nil || flags&unix.O_NONBLOCK != 0 {
+			t.Errorf("its flags are %#x, %v", flags, err)
+		}
+	}))
 }

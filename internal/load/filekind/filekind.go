@@ -17,6 +17,7 @@ import (
 	"linkonce/elf"
 	"linkonce/internal/load/archive"
 	"linkonce/internal/object"
+	"linkonce/internal/safefile"
 	"linkonce/macho"
 )
 
@@ -108,9 +109,7 @@ func readHeader(file io.ReaderAt, offset int64) []byte {
 }
 
 // Open opens a file for reading. A pipe that has no writer is empty, where os.Open would wait for one.
-func Open(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-}
+func Open(path string) (*os.File, error) { return safefile.Open(path) }
 
 // OpenRegular is Open for ordinary files alone, and also returns the size.
 func OpenRegular(path string) (*os.File, int64, error) {

@@ -19,6 +19,7 @@ import (
 
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
+	"linkonce/internal/safefile"
 	"linkonce/internal/work"
 	"linkonce/macho"
 )
@@ -38,9 +39,10 @@ const (
 type Folder struct {
 	Pool *work.Pool
 
-	root  string
-	zips  []*unpacked // by the number of their folder
-	total uint64
+	root   string
+	remove func()
+	zips   []*unpacked // by the number of their folder
+	total  uint64
 }
 
 // unpacked is a zip that has a folder.
@@ -79,7 +81,7 @@ func (f *Folder) zipOf(path string) (_ *unpacked, inside string) {
 // Close removes all that was unpacked.
 func (f *Folder) Close() {
 	if f.root != "" {
-		_ = os.RemoveAll(f.root)
+		f.remove()
 	}
 }
 
@@ -238,11 +240,11 @@ func (f *Folder) reserve(made *unpacked, entries []*entry) error {
 
 func (f *Folder) newFolder(made *unpacked) (string, error) {
 	if f.root == "" {
-		root, err := os.MkdirTemp("", "linkonce-")
+		root, remove, err := safefile.TempDir()
 		if err != nil {
 			return "", err
 		}
-		f.root = buildtree.Real(root)
+		f.root, f.remove = buildtree.Real(root), remove
 	}
 	folder := filepath.Join(f.root, strconv.Itoa(len(f.zips)))
 	f.zips = append(f.zips, made)

@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package safefile
+
+const mapFlags = 0
