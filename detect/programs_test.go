@@ -78,14 +78,7 @@ func TestCommittedPrograms(t *testing.T) {
 }
 
 func (c programCase) check(t *testing.T, build, fix, expect string) {
-	s := testutil.Enter(t)
-	for _, tool := range []string{"g++", "clang-19", "ld64.lld-19", "llvm-strip-19", "mold"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			t.Skipf("%s is not installed; see fixtures/README.md", tool)
-		}
-	}
-	s.Run("env BUILD="+build+" FIX="+fix+" bash -c", `. "$0"; . "$1"`, filepath.Join(filepath.Dir(c.path), "kit"),
-		c.path)
+	testutil.Enter(t).BuildProgram(c.path, build, fix)
 	faulty := expect != "" && !strings.HasPrefix(expect, "note")
 	if !strings.HasPrefix(build, "macos") && (exec.Command("./app").Run() != nil) != faulty {
 		t.Errorf("the program does not behave as the case says: faulty is %v", faulty)

@@ -63,7 +63,9 @@ func (r *reader) readSymbols() error {
 	r.symbols = section
 	table := r.symbolTable(section)
 	r.file.Symbols = memory.Table[Symbol](table.count())
-	demoted := false // GNU ld lists the symbols that it made local under a file without a name
+	// GNU ld lists the symbols that it made local last, under a file without a name. It also gives no name to the
+	// files of link-time optimization, which come earlier and hold what was static all along.
+	demoted := len(r.file.Symbols)
 	for i := range r.file.Symbols {
 		s := &r.file.Symbols[i]
 		s.Size = 0 // a fresh page that is read first, as a test for nil does, costs a second fault
@@ -71,10 +73,13 @@ func (r *reader) readSymbols() error {
 			return err
 		}
 		if elf.ST_TYPE(table.entry(i)[4]) == elf.STT_FILE {
-			demoted = s.Name == "" && r.file.Kind != object.Relocatable
-		} else if demoted && s.Binding == object.Local {
-			s.Flags |= object.Demoted
+			if demoted = len(r.file.Symbols); s.Name == "" && r.file.Kind != object.Relocatable {
+				demoted = i + 1
+			}
 		}
+	}
+	for i := demoted; i < len(r.file.Symbols) && r.file.Symbols[i].Binding == object.Local; i++ {
+		r.file.Symbols[i].Flags |= object.Demoted
 	}
 	return nil
 }

@@ -21,6 +21,11 @@ type Signature struct {
 	InFunction  bool // it involves something that is declared inside a function
 	HasStandard bool // it involves something from std
 	Copying     bool // it may be a copy or move constructor
+
+	ConstMethod bool
+	// MutatingMethod says that if the function's first argument is an address, it is a "this" that is not const.
+	// A name does not tell a class from a namespace, so a first parameter that could take the address rules that out.
+	MutatingMethod bool
 }
 
 // Mention is an identifier anywhere in a name.
@@ -46,6 +51,7 @@ func (n *Name) readSignature() *Signature {
 	s.addMentions(tree)
 	if function, ok := tree.(*demangle.Typed); ok {
 		s.addParameters(function.Type, n.Role == Constructor)
+		s.addReceiver(function.Type, n)
 		if n.OwnTemplate {
 			tree = function.Name
 		}
@@ -81,6 +87,18 @@ func (s *Signature) addParameters(of demangle.AST, constructs bool) {
 		}
 		s.Parameters = append(s.Parameters, withoutTags(text(innermost(parameter))))
 	}
+}
+
+func (s *Signature) addReceiver(of demangle.AST, n *Name) {
+	if method, ok := of.(*demangle.MethodWithQualifiers); ok {
+		s.ConstMethod, of = method.Qualifiers != nil, method.Method
+	}
+	function, ok := of.(*demangle.FunctionType)
+	if !ok || s.ConstMethod || len(n.Scopes) < 2 || n.Role == Constructor || n.Role == Destructor {
+		return
+	}
+	inStandardClass := n.Origin == Standard && n.Template && !n.OwnTemplate
+	s.MutatingMethod = inStandardClass || len(function.Args) == 0 || innermost(function.Args[0]) == function.Args[0]
 }
 
 func innermost(of demangle.AST) demangle.AST {

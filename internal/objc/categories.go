@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/object"
 )
 
@@ -46,7 +47,7 @@ type methodKey struct {
 }
 
 // Conflicts compares the categories of some objects, or of some images.
-func Conflicts(sources []*Source) (conflicts []Conflict) {
+func Conflicts(sources []*Source) (conflicts []Conflict, excused []excuse.Applied) {
 	t := table{methods: map[methodKey][]Method{}, names: map[classKey]string{}}
 	for _, source := range sources {
 		for _, category := range source.Categories {
@@ -60,17 +61,26 @@ func Conflicts(sources []*Source) (conflicts []Conflict) {
 	}
 	for _, key := range t.order {
 		methods := t.methods[key]
-		// The runtime calls the +load of every category.
-		if len(methods) < 2 || key.selector == "+load" {
+		if len(methods) < 2 {
 			continue
 		}
-		if methods = fromCategories(methods); slices.ContainsFunc(methods, func(m Method) bool {
-			return !sameCode(m.function(), methods[0].function())
-		}) {
-			conflicts = append(conflicts, Conflict{cmp.Or(t.names[key.class], "a Swift class"), methods})
+		class := cmp.Or(t.names[key.class], "a Swift class")
+		differs := func(m Method) bool { return !sameCode(m.function(), methods[0].function()) }
+		switch methods = fromCategories(methods); {
+		case key.selector == "+load":
+			excused = append(excused, excuse.Applied{Name: MethodName(class, key.selector), Excuse: excuse.LoadMethod})
+		case len(methods) < 2:
+			excused = append(excused, excuse.Applied{Name: MethodName(class, key.selector), Excuse: excuse.OwnMethod})
+		case slices.ContainsFunc(methods, differs):
+			conflicts = append(conflicts, Conflict{class, methods})
 		}
 	}
-	return conflicts
+	return conflicts, excused
+}
+
+// MethodName returns the like of "-[NSString digest]".
+func MethodName(class, selector string) string {
+	return selector[:1] + "[" + Readable(class) + " " + selector[1:] + "]"
 }
 
 func (m Method) function() function { return function{m.Source.Metadata, m.Addr} }

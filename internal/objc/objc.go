@@ -23,14 +23,11 @@ type Metadata struct {
 	starts func() []uint64
 }
 
-// Cache reads each file once. Its zero value is ready, and it is safe for concurrent use.
-type Cache struct {
-	files object.Memo[*Metadata]
-}
+var known object.Memo[*Metadata]
 
-// Of returns a file's metadata.
-func (c *Cache) Of(file *object.File) *Metadata {
-	return c.files.Get(file, func() *Metadata {
+// Of returns a file's metadata, which it reads once.
+func Of(file *object.File) *Metadata {
+	return known.Get(file, func() *Metadata {
 		m := &Metadata{File: file, starts: sync.OnceValue(file.FunctionStarts)}
 		m.ObjC, m.Err = file.ObjC()
 		return m

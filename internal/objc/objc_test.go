@@ -12,12 +12,12 @@ import (
 )
 
 func conflictsIn(files ...*object.File) []Conflict {
-	var cache Cache
 	var sources []*Source
 	for _, file := range files {
-		sources = append(sources, &Source{Metadata: cache.Of(file), Names: func() *object.File { return file }})
+		sources = append(sources, &Source{Metadata: Of(file), Names: func() *object.File { return file }})
 	}
-	return Conflicts(sources)
+	conflicts, _ := Conflicts(sources)
+	return conflicts
 }
 
 func TestTheCategoryThatIsLinkedLastWins(t *testing.T) {

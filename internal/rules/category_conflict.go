@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/dwarf/debuginfo"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -25,14 +26,14 @@ var categoryConflict = &run.Rule{
 			"harmless.",
 		Fix: "Give the methods a prefix of their library's, as in `abc_digest`, or keep only one of the categories.",
 	},
-	Check:        checkCategoriesOfLink,
-	CheckProgram: checkCategoriesOfProgram,
+	Check:        checkCategories,
+	CheckProgram: checkCategories,
 	Explains:     runsOtherCode,
 }
 
 // objcOf returns a file's Objective-C metadata, and records that it is damaged.
 func objcOf(p *run.Pass, file *object.File) *objc.Metadata {
-	metadata := run.Cache[objc.Cache](p.Run).Of(file)
+	metadata := objc.Of(file)
 	if metadata.Err != nil {
 		p.BlindTo("unreadable Objective-C metadata", file)
 	}
@@ -45,18 +46,34 @@ type imageMetadata struct {
 }
 
 func objcOfImages(p *run.Pass, images []*link.Image) (all []imageMetadata) {
-	p.Pool.Each(len(images), func(_, i int) { run.Cache[objc.Cache](p.Run).Of(images[i].File) })
+	p.Pool.Each(len(images), func(_, i int) { objc.Of(images[i].File) })
 	for _, image := range images {
 		all = append(all, imageMetadata{objcOf(p, image.File), image})
 	}
 	return all
 }
 
-// checkCategoriesOfLink looks at the objects first, since a linker merges categories and strip takes their names.
+func checkCategories(p *run.Pass) {
+	conflicts, _ := categoryConflicts(p)
+	why := "it is linked last"
+	if p.Program != nil {
+		why = "it is attached last, in an order that the runtime does not promise"
+	}
+	reportCategories(p, conflicts, why)
+}
+
+func categoryConflicts(p *run.Pass) ([]objc.Conflict, []excuse.Applied) {
+	if p.Program != nil {
+		return categoriesOfProgram(p)
+	}
+	return categoriesOfLink(p)
+}
+
+// categoriesOfLink looks at the objects first, since a linker merges categories and strip takes their names.
 // The binary then shows what came from objects that are not known.
-func checkCategoriesOfLink(p *run.Pass) {
+func categoriesOfLink(p *run.Pass) ([]objc.Conflict, []excuse.Applied) {
 	if p.Link.Nested {
-		return
+		return nil, nil
 	}
 	var objects []*objc.Source
 	for _, file := range p.Link.Objects {
@@ -65,23 +82,25 @@ func checkCategoriesOfLink(p *run.Pass) {
 			objects = append(objects, &objc.Source{Metadata: objcOf(p, file), Names: names})
 		}
 	}
-	conflicts := objc.Conflicts(objects)
+	conflicts, excused := objc.Conflicts(objects)
 	if binary := p.Link.Binary; binary != nil && objc.Has(binary) {
 		known := map[string]bool{}
 		for _, c := range conflicts {
 			known[c.Methods[0].Selector] = true
 		}
 		names := func() *object.File { return cmp.Or(p.Link.Debug, binary) }
-		for _, c := range objc.Conflicts([]*objc.Source{{Metadata: objcOf(p, binary), Names: names}}) {
+		linked, more := objc.Conflicts([]*objc.Source{{Metadata: objcOf(p, binary), Names: names}})
+		excused = append(excused, more...)
+		for _, c := range linked {
 			if !known[c.Methods[0].Selector] {
 				conflicts = append(conflicts, c)
 			}
 		}
 	}
-	reportCategories(p, conflicts, "it is linked last")
+	return conflicts, excused
 }
 
-func checkCategoriesOfProgram(p *run.Pass) {
+func categoriesOfProgram(p *run.Pass) ([]objc.Conflict, []excuse.Applied) {
 	images := imagesWith(p, objc.Has)
 	// The runtime goes through the images that load together from the last to the first.
 	slices.Reverse(images)
@@ -101,8 +120,8 @@ func checkCategoriesOfProgram(p *run.Pass) {
 		}
 	}
 	inOneImage := func(c objc.Conflict) bool { return c.Methods[0].Source == c.Methods[len(c.Methods)-1].Source }
-	conflicts := slices.DeleteFunc(objc.Conflicts(sources), inOneImage)
-	reportCategories(p, conflicts, "it is attached last, in an order that the runtime does not promise")
+	conflicts, excused := objc.Conflicts(sources)
+	return slices.DeleteFunc(conflicts, inOneImage), excused
 }
 
 // reportCategories makes one finding of all the selectors that the same categories contend for.
@@ -121,8 +140,7 @@ func reportCategories(p *run.Pass, conflicts []objc.Conflict, why string) {
 	}
 	for _, key := range order {
 		group := groups[key]
-		slices.SortFunc(group, func(a,
-			b objc.Conflict) int {
+		slices.SortFunc(group, func(a, b objc.Conflict) int {
 			return cmp.Compare(a.Methods[0].Selector, b.Methods[0].Selector)
 		})
 		reportCategory(p, group, why)
@@ -142,7 +160,7 @@ func reportCategory(p *run.Pass, group []objc.Conflict, why string) {
 	for _, c := range group {
 		selector := c.Methods[0].Selector
 		selectors = append(selectors, selector)
-		names = append(names, fmt.Sprintf("%s[%s %s]", selector[:1], class, selector[1:]))
+		names = append(names, objc.MethodName(c.Class, selector))
 	}
 	methods := group[0].Methods
 	winner := methods[len(methods)-1]
@@ -181,11 +199,11 @@ func reportCategory(p *run.Pass, group []objc.Conflict, why string) {
 
 // methodInImage is methodAt for an image, whose debug information is in its dSYM or still in its objects.
 func methodInImage(p *run.Pass, image *link.Image, addr uint64) *finding.Location {
-	if debug := image.Debug(); debug != nil {
-		return methodAt(p, debug, addr)
+	if files := image.Describers(); len(files) == 1 && files[0].Kind != object.Relocatable {
+		return methodAt(p, files[0], addr)
 	}
 	for linked := range image.File.At(addr) {
-		for _, file := range image.Inputs().Objects {
+		for _, file := range image.Describers() {
 			for symbol := range file.Named(linked.Name) {
 				return methodAt(p, file, symbol.Addr)
 			}
@@ -194,9 +212,11 @@ func methodInImage(p *run.Pass, image *link.Image, addr uint64) *finding.Locatio
 	return nil
 }
 
+var methodPlaces object.Memo[*debuginfo.Info]
+
 // methodAt returns where the function at an address of a file with debug information is written, or nil.
 func methodAt(p *run.Pass, file *object.File, addr uint64) *finding.Location {
-	info := run.Cache[object.Memo[*debuginfo.Info]](p.Run).Get(file, func() *debuginfo.Info {
+	info := methodPlaces.Get(file, func() *debuginfo.Info {
 		info, _ := debuginfo.Open(file) // a finding is worth reporting without its line
 		return info
 	})

@@ -28,15 +28,12 @@ var doubleInitialization = &run.Rule{
 	Explains:     damagesMemory,
 }
 
-var initializedTwice = &run.Analysis[[]*images.Twice]{
-	Name: "initializers", For: run.Programs,
-	Compute: func(s *run.Subject) []*images.Twice { return imageFacts(s.Run).InitializedTwice(s.Program) },
-}
+var initializedTwice = searchOf("initializers", images.InitializedTwice)
 
 func checkDoubleInitialization(p *run.Pass) {
 	var duplicates []duplicate
 	byName := map[string]*images.Twice{}
-	for _, twice := range initializedTwice.Of(p.Subject) {
+	for _, twice := range foundBy(p, initializedTwice) {
 		byName[twice.Name] = twice
 		d := duplicate{Symbol: twice.Name, Name: symname.Readable(twice.Name), Noun: "variable"}
 		for _, actor := range twice.Actors {
@@ -47,7 +44,7 @@ func checkDoubleInitialization(p *run.Pass) {
 		}
 		duplicates = append(duplicates, d)
 	}
-	groups := groupDuplicates(p, duplicates)
+	groups := groupDuplicates(duplicates)
 	whole := withState(p, slices.Clone(groups))
 	for i, e := range groups {
 		var apart string

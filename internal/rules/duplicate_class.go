@@ -36,7 +36,7 @@ const classNoun, swiftNoun = "class", "Swift type"
 func checkClasses(p *run.Pass) {
 	types, named := duplicateSwiftTypes(p)
 	classes, unlike := duplicateObjCClasses(p, named)
-	for _, e := range withState(p, groupDuplicates(p, slices.Concat(classes, types))) {
+	for _, e := range withState(p, groupDuplicates(slices.Concat(classes, types))) {
 		locateClass(p, e.Duplicates[0])
 		text := finding.Text{
 			Headline: fmt.Sprintf("%s %s implemented in %s", e.What(), e.Verb("is", "are"), imageNames(e.Images)),
@@ -105,12 +105,14 @@ type swiftTypes struct {
 	err   error
 }
 
+var typesOfImage object.Memo[swiftTypes]
+
 // duplicateSwiftTypes also returns the names of the duplicates, by the places of their descriptors.
 func duplicateSwiftTypes(p *run.Pass) ([]duplicate, map[place]string) {
 	images := imagesWith(p, nominal.Has)
 	lists := make([]swiftTypes, len(images))
 	p.Pool.Each(len(images), func(_, i int) {
-		lists[i] = run.Cache[object.Memo[swiftTypes]](p.Run).Get(images[i].File, func() (read swiftTypes) {
+		lists[i] = typesOfImage.Get(images[i].File, func() (read swiftTypes) {
 			read.types, read.err = nominal.Types(images[i].File)
 			return read
 		})

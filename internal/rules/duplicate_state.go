@@ -2,12 +2,14 @@ package rules
 
 import (
 	"slices"
-	"strings"
 
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/images"
-	"linkonce/internal/cxx/odr"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
+	"linkonce/internal/object"
 	"linkonce/internal/run"
 	"linkonce/internal/symname"
 )
@@ -19,7 +21,8 @@ var duplicateState = &run.Rule{
 		What: "A mutable variable exists once in each of several images of a program, and more than one of them uses " +
 			"its own. Either a header defines it and it is not exported, or a static library is linked into each.",
 		Why: "A singleton, a registry, a lock or a counter exists twice. What one image stores, the other does not " +
-			"see. It is a warning, because a library may work with a private copy in each image.",
+			"see. It is a warning, because a library may work with a private copy in each image. " +
+			"State that its library keeps in each module by design, and what may be a constant, are notes.",
 		Fix: "Export a variable that a header defines from every image, or define it in one source file. " +
 			"Link a static library once, as a dynamic library.",
 	},
@@ -27,13 +30,10 @@ var duplicateState = &run.Rule{
 	CheckProgram: checkDuplicateState,
 }
 
-var duplicatedState = &run.Analysis[[]*images.State]{
-	Name: "state between images", For: run.Programs,
-	Compute: func(s *run.Subject) []*images.State { return imageFacts(s.Run).DuplicatedState(s.Program) },
-}
+var duplicatedState = searchOf("state between images", images.DuplicatedState)
 
 func stateDuplicates(p *run.Pass) (duplicates []duplicate) {
-	for _, state := range duplicatedState.Of(p.Subject) {
+	for _, state := range duplicatedState.Of(p.Subject).Found {
 		if p.Superseded(state.Name) {
 			continue
 		}
@@ -50,44 +50,56 @@ func stateDuplicates(p *run.Pass) (duplicates []duplicate) {
 func checkDuplicateState(p *run.Pass) {
 	if own := p.Program.Own(); len(own) > 1 {
 		for _, image := range own {
-			if imageFacts(p.Run).IsStripped(image) {
+			if image.IsStripped() {
 				p.BlindTo("stripped, so that only exported variables can be seen", image.File)
 			}
 		}
 	}
-	states := duplicatedState.Of(p.Subject)
-	for _, e := range groupDuplicates(p, stateDuplicates(p)) {
-		first := states[slices.IndexFunc(states, func(s *images.State) bool {
-			return s.Instances[0].Symbol == e.Duplicates[0].Places[0].Symbol
-		})]
-		text := finding.Text{
-			Headline: e.What() + e.Verb(" exists", " exist") + " once in each of " + imageNames(e.Images),
-			Evidence: []string{e.Names()}, Cause: e.cause(), Fixes: e.Fixes(),
-		}
-		for _, each := range first.Instances[:min(len(first.Instances), maxListed)] {
-			text.Evidence = append(text.Evidence, instanceLine(p, e.Duplicates[0].Name, each))
-		}
-		if odr.HasLinkage(first.Name) &&
-			!slices.ContainsFunc(first.Instances, (*images.Instance).IsOrdinary) {
-			what := e.Verb("it", "each")
-			if strings.HasPrefix(first.Name, "_ZZ") {
-				what = "the function that holds " + what
-			}
-			text.Fixes = []string{
-				exportFix(p, what), "or define " + what + " in one source file of one library, and export that",
-			}
-			if len(e.takers) > 1 {
-				text.Fixes[1] = "or " + e.Fixes()[0]
-			}
-		}
-		if library := first.Instances[0].CopyOf; library != nil {
-			text.Fixes = []string{
-				"compile the executable with -fPIC, so that it makes no copy",
-				"or link " + library.Name + " without -Bsymbolic; -Bsymbolic-functions leaves variables alone",
-			}
-		}
-		e.Report(p, finding.Warning, text)
+	states := map[*object.Symbol]*images.State{}
+	for _, state := range foundBy(p, duplicatedState) {
+		states[state.Instances[0].Symbol] = state
 	}
+	stateOf := func(d duplicate) *images.State { return states[d.Places[0].Symbol] }
+	isNote := func(d duplicate) bool { return stateOf(d).Certainty == compare.Possible }
+	for _, e := range groupDuplicates(stateDuplicates(p)) {
+		// A warning lists only what it warns of. Its identity does not depend on which those are.
+		if serious := slices.DeleteFunc(slices.Clone(e.Duplicates), isNote); len(serious) > 0 {
+			e.identity, e.Duplicates = e.Identity(), serious
+		}
+		reportState(p, e, stateOf(e.Duplicates[0]))
+	}
+}
+
+func reportState(p *run.Pass, e embedding, first *images.State) {
+	text := finding.Text{
+		Headline: e.What() + e.Verb(" exists", " exist") + " once in each of " + imageNames(e.Images),
+		Evidence: []string{e.Names()}, Cause: e.cause(), Fixes: e.Fixes(),
+	}
+	for _, each := range first.Instances[:min(len(first.Instances), maxListed)] {
+		text.Evidence = append(text.Evidence, instanceLine(p, e.Duplicates[0].Name, each))
+	}
+	name := cxxname.Parse(first.Name)
+	switch library := first.Instances[0].CopyOf; {
+	case first.Excuse == excuse.PerModule:
+		text.Fixes = nil
+	case library != nil:
+		text.Fixes = []string{
+			"compile the executable with -fPIC, so that it makes no copy",
+			"or link " + library.Name + " without -Bsymbolic; -Bsymbolic-functions leaves variables alone",
+		}
+	case name.HasLinkage() && !slices.ContainsFunc(first.Instances, (*images.Instance).IsOrdinary):
+		what := e.Verb("it", "each")
+		if name.Local {
+			what = "the function that holds " + what
+		}
+		text.Fixes = []string{
+			exportFix(p, what), "or define " + what + " in one source file of one library, and export that",
+		}
+		if len(e.takers) > 1 {
+			text.Fixes[1] = "or " + e.Fixes()[0]
+		}
+	}
+	e.ReportVerdict(p, first.Verdict, text)
 }
 
 // instanceLine says who uses one image's variable, and why it is not another's.

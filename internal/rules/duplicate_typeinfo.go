@@ -26,15 +26,12 @@ var duplicateTypeinfo = &run.Rule{
 	Explains:     runsOtherCode,
 }
 
-var splitTypes = &run.Analysis[[]*images.SplitType]{
-	Name: "typeinfo", For: run.Programs,
-	Compute: func(s *run.Subject) []*images.SplitType { return imageFacts(s.Run).SplitTypes(s.Program) },
-}
+var splitTypes = searchOf("typeinfo", images.SplitTypes)
 
 func checkDuplicateTypeinfo(p *run.Pass) {
 	var duplicates []duplicate
 	byName := map[string]*images.SplitType{}
-	for _, split := range splitTypes.Of(p.Subject) {
+	for _, split := range foundBy(p, splitTypes) {
 		byName[split.Name] = split
 		name := strings.TrimPrefix(symname.Readable(split.Name), "typeinfo for ")
 		d := duplicate{Symbol: split.Name, Name: name, Noun: "class"}
@@ -43,7 +40,7 @@ func checkDuplicateTypeinfo(p *run.Pass) {
 		}
 		duplicates = append(duplicates, d)
 	}
-	for _, e := range groupDuplicates(p, duplicates) {
+	for _, e := range groupDuplicates(duplicates) {
 		var testers, hiders []*link.Image
 		for _, each := range byName[e.Duplicates[0].Symbol].Copies {
 			if each.Tested {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/images"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -45,16 +46,31 @@ type embedding struct {
 	Images     []*link.Image
 	Duplicates []duplicate
 
+	identity string        // if it is set, Identity returns it
 	archived bool          // Library is the name of an archive
 	takers   []*link.Image // those that are shown to have it from there
 }
 
-func imageFacts(r *run.Run) *images.Cache { return run.Cache[images.Cache](r) }
+// searchOf makes an analysis of a search between the images of a program.
+func searchOf[T any](name string, search func(*link.Program) images.Result[T]) *run.Analysis[images.Result[T]] {
+	return &run.Analysis[images.Result[T]]{
+		Name: name, For: run.Programs, Compute: func(s *run.Subject) images.Result[T] { return search(s.Program) },
+	}
+}
+
+// foundBy returns what a search has found, and records what it could not check.
+func foundBy[T any](p *run.Pass, search *run.Analysis[images.Result[T]]) []T {
+	result := search.Of(p.Subject)
+	for file, reason := range result.Unchecked {
+		p.BlindTo(reason, file)
+	}
+	return result.Found
+}
 
 // groupDuplicates returns the embeddings in the order of their first duplicates.
-func groupDuplicates(p *run.Pass, duplicates []duplicate) (groups []embedding) {
+func groupDuplicates(duplicates []duplicate) (groups []embedding) {
 	for _, d := range duplicates {
-		e := embeddingOf(p, d)
+		e := embeddingOf(d)
 		at := slices.IndexFunc(groups, func(other embedding) bool {
 			return other.Library == e.Library && slices.Equal(other.Images, e.Images)
 		})
@@ -85,14 +101,14 @@ func withUnnamed(groups []embedding) []embedding {
 	return slices.DeleteFunc(groups, func(e embedding) bool { return e.Duplicates == nil })
 }
 
-func embeddingOf(p *run.Pass, d duplicate) embedding {
+func embeddingOf(d duplicate) embedding {
 	e := embedding{Duplicates: []duplicate{d}}
 	for _, at := range d.Places {
 		if !slices.Contains(e.Images, at.Image) {
 			e.Images = append(e.Images, at.Image)
 		}
-		if _, library := imageFacts(p.Run).Origin(at.Image, at.Symbol); library != "" {
-			if e.Library = cmp.Or(e.Library, library); e.Library == library {
+		if archive, _ := object.SplitMember(at.Image.Origin(at.Symbol)); archive != "" {
+			if e.Library = cmp.Or(e.Library, filepath.Base(archive)); e.Library == filepath.Base(archive) {
 				e.takers = append(e.takers, at.Image)
 			}
 		}
@@ -107,7 +123,7 @@ func withState(p *run.Pass, groups []embedding) []embedding {
 	if len(groups) == 0 {
 		return nil
 	}
-	for _, variables := range groupDuplicates(p, stateDuplicates(p)) {
+	for _, variables := range groupDuplicates(stateDuplicates(p)) {
 		at := slices.IndexFunc(groups, func(e embedding) bool {
 			return slices.Equal(e.Images, variables.Images) &&
 				(e.Library == variables.Library || !variables.archived && !e.archived)
@@ -201,6 +217,9 @@ var libraryVersion = regexp.MustCompile(`(\.\d+)+(\.dylib)?$`)
 // Identity is the library, or else the first duplicate, with the libraries that hold it. Their versions and the
 // executable's name are left out, so that it is the same in each program and release.
 func (e *embedding) Identity() string {
+	if e.identity != "" {
+		return e.identity
+	}
 	var holders []string
 	for _, image := range e.Images {
 		if !image.Runnable {
@@ -213,9 +232,9 @@ func (e *embedding) Identity() string {
 }
 
 // Copies has one entry for each image's copy of the first duplicate.
-func (e *embedding) Copies(p *run.Pass) (copies []finding.ReportedCopy) {
+func (e *embedding) Copies() (copies []finding.ReportedCopy) {
 	for _, at := range e.Duplicates[0].Places {
-		from, _ := imageFacts(p.Run).Origin(at.Image, at.Symbol)
+		from := at.Image.Origin(at.Symbol)
 		entry := finding.ReportedCopy{
 			Object: cmp.Or(from, at.Image.Name), Image: at.Image.Name, Location: at.Location, Kept: at.Kept,
 		}
@@ -231,7 +250,7 @@ func (e *embedding) Copies(p *run.Pass) (copies []finding.ReportedCopy) {
 // It is only a note where all the images are the system's.
 func (e *embedding) Report(p *run.Pass, level finding.Level, text finding.Text) {
 	first := e.Duplicates[0]
-	f := finding.Finding{Level: level, Symbol: first.Symbol, Name: first.Name, Copies: e.Copies(p)}
+	f := finding.Finding{Level: level, Symbol: first.Symbol, Name: first.Name, Copies: e.Copies()}
 	if !slices.ContainsFunc(e.Images, func(image *link.Image) bool { return !image.System }) {
 		f.Level = finding.Note
 	}
@@ -244,6 +263,14 @@ func (e *embedding) Report(p *run.Pass, level finding.Level, text finding.Text) 
 	}
 	p.Report(f, e.Identity(), text)
 	e.supersede(p)
+}
+
+// ReportVerdict is Report at the level of a verdict, with the reason why that is no higher.
+func (e *embedding) ReportVerdict(p *run.Pass, v compare.Verdict, text finding.Text) {
+	if v.Excuse != nil {
+		text.Cause = append(text.Cause, "this may be harmless, because "+v.Excuse.Reason)
+	}
+	e.Report(p, finding.Levels[v.Certainty-compare.Possible], text)
 }
 
 // Fixes says how to have the library once.
@@ -265,7 +292,7 @@ func (e *embedding) cause() []string {
 }
 
 func declaredAt(p *run.Pass, image *link.Image, symbol *object.Symbol) *finding.Location {
-	if d := imageFacts(p.Run).Declared(image, symbol); d != nil && d.Source != nil {
+	if d := images.DeclarationOf(image, symbol); d != nil && d.Source != nil {
 		return p.Locate(image.File, d.Source.Path, d.Line)
 	}
 	return nil

@@ -1,10 +1,13 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/images"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -20,8 +23,9 @@ var interposedSymbol = &run.Rule{
 		What: "An image defines a function or variable and uses it, but the loader binds that use to a definition " +
 			"of the same name in another image. Or a client of the library is bound so, and gets half of each.",
 		Why: "The image runs code, or uses memory, that it was not built for. That is an error where the two are " +
-			"shown to differ in kind, size, signature or source, and else a note. A weak definition, and the " +
-			"usual replacements such as malloc, are meant to be replaced and are not reported.",
+			"shown to differ in kind, size, signature or layout, or where two unrelated libraries each wrote their " +
+			"own. Other source with the same signature may be a replacement on purpose, and is a warning. The rest " +
+			"are notes. A weak definition, and the usual replacements such as malloc, are not reported.",
 		Fix: "Hide the definition in the image that does not mean to share it, or give one of them a prefix. " +
 			"If they are two versions of a library, link one version, once. Mark a hook that is meant to be " +
 			"replaced as weak.",
@@ -31,19 +35,20 @@ var interposedSymbol = &run.Rule{
 	Explains:     runsOtherCode,
 }
 
-// interposition is a name with the images that lose it to one other.
+// interposition is a replaced definition, with how it differs from the one that replaces it.
 type interposition struct {
-	*images.Interposed        // the first that has a proof, or else the first
-	proof              string // how the two differ
+	*images.Interposed
+	compare.Verdict
 }
+
+var interpositions = searchOf("interposition", images.Interpositions)
 
 func checkInterposed(p *run.Pass) {
 	var duplicates []duplicate
-	byName := map[string]*interposition{}
-	for _, each := range images.Interpositions(p.Program) {
+	worst := map[string]interposition{}
+	for _, each := range foundBy(p, interpositions) {
 		name := each.Loser.Name
-		if byName[name] == nil {
-			byName[name] = &interposition{Interposed: each}
+		if worst[name].Interposed == nil {
 			duplicates = append(duplicates, duplicate{
 				Symbol: name, Name: symname.Readable(name), Noun: each.Loser.Kind.String(),
 				Places: []place{{Image: each.Winner.Image, Symbol: &each.Winner.Symbol, Kept: true}},
@@ -51,61 +56,73 @@ func checkInterposed(p *run.Pass) {
 		}
 		last := &duplicates[len(duplicates)-1]
 		last.Places = append(last.Places, place{Image: each.Loser.Image, Symbol: &each.Loser.Symbol})
-		if byName[name].proof == "" {
-			if proof := differenceOf(p, each); proof != "" {
-				byName[name] = &interposition{each, proof}
-			}
+		if v := judgeInterposed(p.Subject, each); v.Certainty > worst[name].Certainty {
+			worst[name] = interposition{each, v}
 		}
 	}
-	for _, e := range groupDuplicates(p, duplicates) {
+	for _, e := range groupDuplicates(duplicates) {
 		count := len(e.Duplicates)
 		e.Duplicates = slices.DeleteFunc(e.Duplicates, func(d duplicate) bool { return p.Superseded(d.Symbol) })
-		unproven := func(d duplicate) bool { return byName[d.Symbol].proof == "" }
-		proven := slices.DeleteFunc(slices.Clone(e.Duplicates), unproven)
+		slices.SortStableFunc(e.Duplicates, func(a, b duplicate) int {
+			return cmp.Compare(worst[b.Symbol].Certainty, worst[a.Symbol].Certainty)
+		})
 		// Where another rule has reported the library, a note adds nothing.
-		if len(proven) > 0 || len(e.Duplicates) == count {
-			e.Duplicates = append(proven,
-				slices.DeleteFunc(e.Duplicates, func(d duplicate) bool { return !unproven(d) })...)
-			reportInterposed(p, e, byName)
+		if len(e.Duplicates) == count ||
+			len(e.Duplicates) > 0 && worst[e.Duplicates[0].Symbol].Certainty > compare.Possible {
+			reportInterposed(p, e, worst)
 		}
 	}
 }
 
-// differenceOf returns the proof that two definitions differ, or "".
-func differenceOf(p *run.Pass, i *images.Interposed) string {
+// judgeInterposed says how surely a replacement does harm. Why is empty if nothing shows a difference.
+func judgeInterposed(s *run.Subject, i *images.Interposed) compare.Verdict {
 	loser, winner := i.Loser, i.Winner
+	proven := func(format string, a, b any) compare.Verdict {
+		return compare.Differs(compare.Proven, fmt.Sprintf(format, a, loser.Image.Name, b, winner.Image.Name))
+	}
+	unproven := compare.Differs(compare.Possible, "")
 	switch {
 	case i.DiffersInKind():
-		return fmt.Sprintf("is a %s in %s, and a %s in %s", loser.Kind, loser.Image.Name, winner.Kind,
-			winner.Image.Name)
+		return proven("is a %s in %s, and a %s in %s", loser.Kind, winner.Kind)
 	case i.DiffersInSize():
-		return fmt.Sprintf("has %d bytes in %s, and %d in %s", loser.Size, loser.Image.Name, winner.Size,
-			winner.Image.Name)
+		return proven("has %d bytes in %s, and %d in %s", loser.Size, winner.Size)
 	case loser.Image.System || winner.Image.System: // their debug information is not read
-		return ""
+		return unproven
 	}
-	peers := native.Of(p.Subject)
+	peers := native.Of(s)
 	if difference := peers.SignatureDifference(loser.Name, loser.Image.File, winner.Image.File); difference != "" {
-		return "is " + difference
-	}
-	if peers.WrittenApart(copyIn(loser), copyIn(winner)) {
-		own, other := *placeOf(p, copyIn(loser)), *placeOf(p, copyIn(winner))
-		// A test double stands in for a library's function towards its clients. Another version of its file does not.
-		if !i.ByClient() || filepath.Base(own.File) == filepath.Base(other.File) {
-			return fmt.Sprintf("is written at %s for %s, and at %s for %s",
-				finding.Position(own), loser.Image.Name, finding.Position(other), winner.Image.Name)
-		}
+		return compare.Differs(compare.Proven, "is "+difference)
 	}
 	if conflict := peers.PassedConflict(loser.Name, loser.Image.File, winner.Image.File); conflict != nil {
-		return fmt.Sprintf("works on %s, which %s and %s lay out differently",
-			conflict.Variants[0].Text, loser.Image.Name, winner.Image.Name)
+		return compare.Differs(compare.Proven, fmt.Sprintf("works on %s, which %s and %s lay out differently",
+			conflict.Variants[0].Text, loser.Image.Name, winner.Image.Name))
 	}
-	return ""
+	if !peers.WrittenApart(copyIn(loser), copyIn(winner)) {
+		return unproven
+	}
+	own, other := *placeOf(&run.Pass{Subject: s}, copyIn(loser)), *placeOf(&run.Pass{Subject: s}, copyIn(winner))
+	v := proven("is written at %s for %s, and at %s for %s", finding.Position(own), finding.Position(other))
+	switch {
+	case i.ByClient() && filepath.Base(own.File) != filepath.Base(other.File):
+		// A test double stands in for a library's function towards its clients. Another version of its file does not.
+		return v.Lowered(compare.Possible, excuse.StandIn)
+	case !isNamesake(s.Program, i):
+		return v.Lowered(compare.Likely, excuse.SameInterface)
+	}
+	return v
+}
+
+// isNamesake reports whether the winner is a library that has the definition for its own use, and knows nothing of
+// the loser. An executable, or a library that builds on the loser or never uses the name, may mean to replace it.
+func isNamesake(program *link.Program, i *images.Interposed) bool {
+	winner := i.Winner.Image
+	own, _ := program.Resolve(winner, i.Winner.Name)
+	return winner != program.Executable && own.Import != nil && !slices.Contains(winner.Libraries, i.Loser.Image)
 }
 
 func copyIn(d link.Definition) link.Copy { return link.Copy{File: d.Image.File, Symbol: &d.Symbol} }
 
-func reportInterposed(p *run.Pass, e embedding, byName map[string]*interposition) {
+func reportInterposed(p *run.Pass, e embedding, byName map[string]interposition) {
 	first := byName[e.Duplicates[0].Symbol]
 	for i := range e.Duplicates[0].Places {
 		if at := &e.Duplicates[0].Places[i]; !at.Image.System {
@@ -119,15 +136,13 @@ func reportInterposed(p *run.Pass, e embedding, byName map[string]*interposition
 		Evidence: []string{e.Names()}, Cause: e.cause(),
 	}
 	for _, d := range e.Duplicates[:min(len(e.Duplicates), maxListed)] {
-		if proof := byName[d.Symbol].proof; proof != "" {
+		if proof := byName[d.Symbol].Why; proof != "" {
 			text.Evidence = append(text.Evidence, d.Name+" "+proof)
 		}
 	}
 	text.Evidence = append(text.Evidence, fmt.Sprintf("the loader binds the uses in %s to %s, because %s",
 		first.Binding.From.Name, first.Binding.To.Image.Name, first.Binding.Why))
-	level := finding.Error
-	if first.proof == "" {
-		level = finding.Note
+	if first.Why == "" {
 		text.Evidence = append(text.Evidence, "nothing shows that the definitions differ")
 	}
 	switch {
@@ -135,7 +150,7 @@ func reportInterposed(p *run.Pass, e embedding, byName map[string]*interposition
 		text.Cause = []string{"cause: " + winner +
 			" has room for the variable as it was in the library that it was linked against"}
 		text.Fixes = []string{"link " + winner + " again, against this " + losers}
-	case first.Loser.Kind == object.Function || first.proof != "" || !e.archived:
+	case first.Loser.Kind == object.Function || first.Why != "" || !e.archived:
 		text.Fixes = []string{
 			"in the image that does not mean to share " + them + ", " + hideFix(p, them),
 			"or give " + e.Verb("one of the two", "one image's names") +
@@ -144,5 +159,8 @@ func reportInterposed(p *run.Pass, e embedding, byName map[string]*interposition
 	default:
 		text.Fixes = e.Fixes()
 	}
-	e.Report(p, level, text)
+	if first.Excuse == excuse.SameInterface {
+		text.Fixes = append(text.Fixes, "or, if the replacement is meant, mark the definition in "+losers+" as weak")
+	}
+	e.ReportVerdict(p, first.Verdict, text)
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/shadow"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -31,42 +33,54 @@ var shadowedSymbol = &run.Rule{
 			"prelink its archive with `ld -r`, and leave only the archive's own interface external.",
 	},
 	Check:        checkShadowed,
-	CheckProgram: checkShadowedByLibraries,
+	CheckProgram: checkShadowed,
 	Explains:     damagesOrMisleads,
 }
 
-func checkShadowed(p *run.Pass) {
-	if len(p.Link.Shadowed) == 0 {
-		return
-	}
-	cases, errs := shadow.Find(p.Pool, p.Link.Inputs, native.Of(p.Subject))
-	p.Failed(errs...)
-	for _, c := range cases {
-		reportShadowed(p, p.Link.Inputs, c)
-	}
+// shadowing is what one link's archives lose.
+type shadowing struct {
+	shadow.Result
+	made *link.Inputs
 }
 
-// checkShadowedByLibraries looks for members that lost to a dynamic library, which came before their archive.
-func checkShadowedByLibraries(p *run.Pass) {
-	for _, image := range p.Program.Images {
+var shadowings = &run.Analysis[[]shadowing]{
+	Name: "archives", For: run.LinksAndPrograms,
+	Compute: func(s *run.Subject) []shadowing {
+		if s.Program != nil {
+			return shadowedByLibraries(s)
+		} else if len(s.Link.Shadowed) == 0 {
+			return nil
+		}
+		return []shadowing{{shadow.Find(s.Pool, s.Link.Inputs, native.Of(s)), s.Link.Inputs}}
+	},
+}
+
+// shadowedByLibraries looks for members that lost to a dynamic library, which came before their archive.
+func shadowedByLibraries(s *run.Subject) (all []shadowing) {
+	for _, image := range s.Program.Images {
 		if image.Followed {
 			continue
 		}
 		made := image.Inputs()
 		var imported []link.Copy
 		for _, lost := range made.Shadowed {
-			b, _ := p.Program.Resolve(image, lost.Symbol.Name)
-			if to := p.Program.Source(b.To); to.Image != nil && to.Image != image && to.Defined() {
-				imported = append(imported, link.Copy{File: to.Image.File, Symbol: &to.Symbol})
+			b, _ := s.Program.Resolve(image, lost.Symbol.Name)
+			if to := s.Program.Source(b.To); to.Image != nil && to.Image != image && to.Defined() {
+				imported = append(imported, copyIn(to))
 			}
 		}
-		if len(imported) == 0 {
-			continue
+		if len(imported) > 0 {
+			all = append(all, shadowing{shadow.FindImported(s.Pool, made, native.Of(s), imported), made})
 		}
-		cases, errs := shadow.FindImported(p.Pool, made, native.Of(p.Subject), imported)
-		p.Failed(errs...)
-		for _, c := range cases {
-			reportShadowed(p, made, c)
+	}
+	return all
+}
+
+func checkShadowed(p *run.Pass) {
+	for _, each := range shadowings.Of(p.Subject) {
+		p.Failed(each.Errs...)
+		for _, c := range each.Cases {
+			reportShadowed(p, each.made, c)
 		}
 	}
 }
@@ -99,7 +113,7 @@ func reportShadowed(p *run.Pass, l *link.Inputs, c *shadow.Case) {
 		Headline: fmt.Sprintf("%s replaces %s of %s", rival, namesOrCount(names), c.Archive.Name),
 		Evidence: []string{
 			fmt.Sprintf("not loaded: %s, with %s", fileNames(lost), abridged(names)),
-			contrastLine(p, c.Plainest()), c.Further,
+			contrastLine(p, c.Plainest()), c.Why,
 		},
 		Cause: []string{whyShadowed(l, c)},
 	}
@@ -110,16 +124,16 @@ func reportShadowed(p *run.Pass, l *link.Inputs, c *shadow.Case) {
 		text.Evidence = append(text.Evidence, "loaded from the same library nevertheless: "+fileNames(c.Halves))
 	}
 	switch {
-	case c.Mixed:
+	case c.Certainty == compare.Proven:
 		f.Level = finding.Error
 		text.Headline = "two versions are mixed: " + text.Headline
 		text.Fixes = shadowedFixes(l, c)
 		text.Caveat = "another link order only changes which side gets the wrong code"
-	case c.Meant:
-		text.Cause = append(text.Cause, "this looks meant, as a test double or a hook is")
-	default:
-		text.Cause = append(text.Cause, "nothing proves that these are two versions of one library")
+	case c.Excuse == excuse.MaybeOneVersion:
+		text.Cause = append(text.Cause, c.Excuse.Reason)
 		text.Fixes = shadowedFixes(l, c)
+	default:
+		text.Cause = append(text.Cause, "this looks meant, because "+c.Excuse.Reason)
 	}
 	p.Report(f, filepath.Base(c.Archive.Name)+"\x00"+identity, text)
 }

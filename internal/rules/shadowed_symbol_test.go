@@ -97,6 +97,10 @@ func TestShadowedSymbols(t *testing.T) {
 	toolchains := staticToolchains()
 	for _, c := range []struct{ name, inputs, builds, want string }{
 		{"half of each version", twoSDKs, all, "error pack_start"},
+		{"a word inside a name", "main libshimmer.a=maps,v1/start libcalls.a=calls,v2/start,v2/level", "-g",
+			"error pack_start"},
+		{"named like the C library", "main libm.a=maps,v1/start libgcc.a=calls,v2/start,v2/level", "-g",
+			"error pack_start"},
 		{"one version in both", "main libmaps.a=maps,v2/start,v2/level libcalls.a=calls,v2/start,v2/level", all, ""},
 		{"one version, built twice", "main libmaps.a=maps,v2/start,v2/level=-O0 libcalls.a=calls,v2/start,v2/level=-O2",
 			"-g, -g0", "note pack_*"},

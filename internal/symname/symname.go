@@ -8,6 +8,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"linkonce/internal/cxxname"
 	"linkonce/internal/swift/mangling"
 )
 
@@ -28,7 +29,7 @@ var (
 // IsSwift reports whether a name is one that the Swift compiler emits.
 func IsSwift(name string) bool {
 	starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-	return !starts("_Z") && (mangling.Is(name) || slices.ContainsFunc(swiftPrefixes, starts) ||
+	return !cxxname.IsMangled(name) && (mangling.Is(name) || slices.ContainsFunc(swiftPrefixes, starts) ||
 		slices.ContainsFunc(classDataPrefixes, starts) && strings.Contains(name, "__Tt"))
 }
 

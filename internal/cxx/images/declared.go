@@ -3,6 +3,7 @@ package images
 import (
 	"debug/dwarf"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"linkonce/internal/dwarf/die"
@@ -10,38 +11,37 @@ import (
 	"linkonce/internal/object"
 )
 
-// maxTypeSteps bounds the entries that are read to tell whether a type has state.
-const maxTypeSteps = 200
-
 // Declared is what debug information says of a variable.
 type Declared struct {
 	Source *die.Source // nil if unknown
 	Line   int
-	// Fixed says that it is const, or of a class without members: it may be written when it is constructed, not after.
-	Fixed bool
+
+	constant bool // it is const, or of a class without members
+	external bool
 }
 
-// Declared returns what is known of a variable, or nil. The system's debug information is not read.
-func (c *Cache) Declared(image *link.Image, symbol *object.Symbol) *Declared {
+var declarations object.Memo[map[uint64]*Declared]
+
+// DeclarationOf returns what is known of a variable, or nil.
+func DeclarationOf(image *link.Image, symbol *object.Symbol) *Declared {
 	files := image.Describers()
 	if len(files) == 0 {
 		return nil
 	}
-	file, addr := files[0], symbol.Addr
-	if file.Kind == object.Relocatable {
-		from := c.supplier(image, symbol)
-		if from.File == nil {
+	at := link.Copy{File: files[0], Symbol: symbol}
+	if at.File.Kind == object.Relocatable {
+		if at = image.Supplier(symbol); at.File == nil {
 			return nil
 		}
-		file, addr = from.File, from.Symbol.Addr
 	}
-	return c.described.Get(file, func() map[uint64]*Declared { return readDeclared(file) })[addr]
+	return declarations.Get(at.File, func() map[uint64]*Declared { return readDeclared(at.File) })[at.Symbol.Addr]
 }
 
 func readDeclared(file *object.File) map[uint64]*Declared {
 	found := map[uint64]*Declared{}
 	parts, _ := new(die.Loader).Load(file) // the rules for types report damage
 	for _, data := range parts {
+		constants := constantTypes{data, map[die.Ref]bool{}}
 		for _, unit := range data.Units {
 			var e die.Entry
 			for w, enter := unit.Root.Walk(), false; w.Step(enter); enter = holdsVariables(w.Tag()) {
@@ -49,7 +49,7 @@ func readDeclared(file *object.File) map[uint64]*Declared {
 					continue
 				}
 				if addr, ok := e.Value(die.Location); ok && found[addr] == nil {
-					found[addr] = declare(data, e.At)
+					found[addr] = constants.declare(e.At)
 				}
 			}
 		}
@@ -61,96 +61,54 @@ func holdsVariables(tag dwarf.Tag) bool {
 	return tag == dwarf.TagNamespace || tag == dwarf.TagSubprogram || tag == dwarf.TagLexDwarfBlock
 }
 
-func declare(data *die.Data, at die.Ref) *Declared {
+// constantTypes remembers the types whose values cannot change once they are constructed.
+type constantTypes struct {
+	*die.Data
+	known map[die.Ref]bool
+}
+
+func (c constantTypes) declare(at die.Ref) *Declared {
 	d := &Declared{}
-	for e := range data.Origins(at) {
+	for e := range c.Origins(at) {
 		if d.Source == nil {
 			d.Source = e.Source(die.DeclFile)
 		}
 		if d.Line == 0 {
 			d.Line = int(e.Uint(die.DeclLine))
 		}
-		steps := maxTypeSteps
-		d.Fixed = d.Fixed || e.Has(die.Type) && isFixed(data, e.Ref(die.Type), &steps)
+		d.constant = d.constant || e.Has(die.Type) && c.has(e.Ref(die.Type))
+		d.external = d.external || e.Is(die.External)
 	}
 	return d
 }
 
-func isFixed(data *die.Data, at die.Ref, steps *int) bool {
+func (c constantTypes) has(at die.Ref) (constant bool) {
 	var e die.Entry
-	if *steps--; *steps < 0 || !data.Read(at, &e) {
-		return false
+	if known, seen := c.known[at]; seen || !c.Read(at, &e) {
+		return known
 	}
+	c.known[at] = false // a type may lead back to itself
 	switch e.Tag {
-	case dwarf.TagConstType, dwarf.TagReferenceType:
-		return e.Tag == dwarf.TagConstType || isFixed(data, e.Ref(die.Type), steps)
-	case dwarf.TagTypedef, dwarf.TagArrayType, dwarf.TagInheritance:
-		return isFixed(data, e.Ref(die.Type), steps)
-	case dwarf.TagMember: // static, or the pointer to a virtual table
-		return e.Is(die.Declaration) || e.Is(die.Artificial) || isFixed(data, e.Ref(die.Type), steps)
+	case dwarf.TagConstType:
+		constant = true
+	case dwarf.TagReferenceType, dwarf.TagTypedef, dwarf.TagArrayType, dwarf.TagInheritance:
+		constant = c.has(e.Ref(die.Type))
+	case dwarf.TagMember: // a static one, or the pointer to a virtual table, is no state
+		constant = e.Is(die.Declaration) || e.Is(die.Artificial) || c.has(e.Ref(die.Type))
 	case dwarf.TagStructType, dwarf.TagClassType:
-		for w := e.Walk(); w.Next(); {
-			if (w.Tag() == dwarf.TagMember || w.Tag() == dwarf.TagInheritance) && !isFixed(data, w.At, steps) {
-				return false
-			}
+		constant = !e.Is(die.Declaration)
+		for w := e.Walk(); constant && w.Next(); {
+			constant = w.Tag() != dwarf.TagMember && w.Tag() != dwarf.TagInheritance || c.has(w.At)
 		}
-		return !e.Is(die.Declaration)
 	}
-	return false
+	c.known[at] = constant
+	return constant
 }
 
-// supplier returns the object's definition that an image's was linked from, if that can be told.
-func (c *Cache) supplier(image *link.Image, symbol *object.Symbol) (from link.Copy) {
-	noted := c.notedOrigin(image, symbol)
-	for _, file := range image.Inputs().Objects {
-		if noted != "" && filepath.Base(noted) != filepath.Base(file.Name) {
-			continue
-		}
-		for each := range file.Named(symbol.Name) {
-			switch {
-			case !each.Defined():
-			case from.File == nil:
-				from = link.Copy{File: file, Symbol: each}
-			case each.Binding == object.Local:
-				return link.Copy{}
-			}
-		}
-	}
-	return from
-}
+func (d *Declared) placed() bool { return d != nil && d.Source != nil }
 
-func (f *facts) readOrigins() map[object.DebugSymbol]string {
-	origins := map[object.DebugSymbol]string{}
-	for _, entry := range f.file.DebugMap() {
-		for _, symbol := range entry.Symbols() {
-			origins[symbol] = entry.Path
-		}
-	}
-	return origins
-}
+var unitExtensions = strings.Fields(".c .cc .cp .cpp .cxx .c++ .C .cu .m .mm")
 
-// notedOrigin returns the object that the debug map credits with a symbol, or "".
-func (c *Cache) notedOrigin(image *link.Image, symbol *object.Symbol) string {
-	origins := c.of(image).origins()
-	if path := origins[object.DebugSymbol{Name: symbol.Name, Addr: symbol.Addr}]; path != "" {
-		return path
-	}
-	return origins[object.DebugSymbol{Name: symbol.Name}]
-}
-
-// Origin returns the object that a definition was linked from, and the file name of the static library that this
-// was in. Each is "" where neither the debug map nor the link's inputs say.
-func (c *Cache) Origin(image *link.Image, symbol *object.Symbol) (objectName, library string) {
-	if image.System || symbol == nil {
-		return "", ""
-	}
-	if objectName = c.notedOrigin(image, symbol); objectName == "" {
-		if from := c.supplier(image, symbol); from.File != nil {
-			objectName = from.File.Name
-		}
-	}
-	if at := strings.LastIndexByte(objectName, '('); at > 0 && strings.HasSuffix(objectName, ")") {
-		library = filepath.Base(objectName[:at])
-	}
-	return objectName, library
+func (d *Declared) inHeader() bool {
+	return !slices.Contains(unitExtensions, filepath.Ext(d.Source.Path))
 }

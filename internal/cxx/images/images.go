@@ -4,77 +4,80 @@
 package images
 
 import (
-	"slices"
 	"sync"
 
+	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/listing"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 )
 
-// Cache keeps what is known of each file for all programs. Its zero value is ready, and it is safe for concurrent use.
-type Cache struct {
-	files     object.Memo[*facts]
-	described object.Memo[map[uint64]*Declared]
+// Result is what a search found, dismissed and could not check.
+type Result[T any] struct {
+	Found     []T
+	Excused   []excuse.Applied
+	Unchecked map[*object.File]string // with the reason
+}
+
+func (r *Result[T]) excuse(name string, by *excuse.Excuse) {
+	if by != nil {
+		r.Excused = append(r.Excused, excuse.Applied{Name: name, Excuse: by})
+	}
+}
+
+func (r *Result[T]) skip(image *link.Image, reason string) {
+	if r.Unchecked == nil {
+		r.Unchecked = map[*object.File]string{}
+	}
+	r.Unchecked[image.File] = reason
+}
+
+// canRead reports whether an image's instructions can be decoded, and records it if not.
+func (r *Result[T]) canRead(image *link.Image) bool {
+	can := target.Of(image.File).Code != nil
+	if !can {
+		r.skip(image, "code for this processor is not read")
+	}
+	return can
 }
 
 // facts is what holds for an image in every program. Each is worked out when it is first asked for.
 type facts struct {
 	*object.Linkage
-	file *object.File // with the symbols of its debug file, if it was stripped
+	file        *object.File
+	arch        *instr.Arch
+	pointerSize uint64
 
-	code       func() *track.Image
-	exportsAt  func() map[uint64][]*object.Export
-	references func() []reference
-	variables  func() map[string][]*object.Symbol
-	typeinfos  func() map[string]typeinfo
-	guards     func() map[string]bool
-	origins    func() map[object.DebugSymbol]string
-	hooks      func() ([]uint64, []uint64)
+	code            func() *track.Image
+	exportsAt       func() map[uint64][]*object.Export
+	references      func() []reference
+	variables       func() map[string][]*object.Symbol
+	typeinfos       func() map[string]typeinfo
+	instrumentation func() map[uint64]bool
+	hooks           func() ([]uint64, []uint64)
 }
 
-func (c *Cache) of(image *link.Image) *facts {
-	return c.files.Get(image.File, func() *facts {
-		f := &facts{Linkage: image.Linkage, file: withSymbols(image)}
+var knownFacts object.Memo[*facts]
+
+func factsOf(image *link.Image) *facts {
+	return knownFacts.Get(image.File, func() *facts {
+		t := target.Of(image.File)
+		f := &facts{Linkage: image.Linkage, file: image.WithSymbols(), arch: t.Decoder(), pointerSize: t.PointerSize}
 		f.code = sync.OnceValue(func() *track.Image {
-			return track.NewImage(f.file,
-				func(string) bool { return false })
+			return track.NewImage(f.file, func(string) bool { return false })
 		})
 		f.exportsAt = sync.OnceValue(f.indexExports)
 		f.references = sync.OnceValue(f.readReferences)
 		f.variables = sync.OnceValue(f.readVariables)
 		f.typeinfos = sync.OnceValue(f.readTypeinfos)
-		f.guards = sync.OnceValue(f.readGuards)
-		f.origins = sync.OnceValue(f.readOrigins)
+		f.instrumentation = sync.OnceValue(f.readInstrumentation)
 		f.hooks = sync.OnceValues(f.file.Hooks)
 		return f
 	})
 }
-
-func withSymbols(image *link.Image) *object.File {
-	file := image.File
-	if image.System || hasLocals(file) || image.Debug() == nil {
-		return file
-	}
-	named := file.WithData(file.Data)
-	named.Symbols = nil
-	for _, s := range image.Debug().Symbols {
-		if s.Defined() {
-			s.Section = int32(file.SectionAt(s.Addr))
-			named.Symbols = append(named.Symbols, s)
-		}
-	}
-	return named
-}
-
-func hasLocals(file *object.File) bool {
-	return slices.ContainsFunc(file.Symbols, func(s object.Symbol) bool {
-		return s.Binding == object.Local && s.Defined() && !s.Is(object.Label)
-	})
-}
-
-// IsStripped reports whether the names that an image does not export are lost.
-func (c *Cache) IsStripped(image *link.Image) bool { return !hasLocals(c.of(image).file) }
 
 func (f *facts) indexExports() map[uint64][]*object.Export {
 	index := make(map[uint64][]*object.Export, len(f.Exports))
@@ -96,7 +99,8 @@ func (f *facts) export(name string) *object.Export {
 	return nil
 }
 
-// symbolAt returns the function or variable that starts at an address, an exported one for choice, or nil.
+// symbolAt returns the function or variable that starts at an address, an exported one for choice.
+// Its name is empty if there is none.
 func (f *facts) symbolAt(addr uint64) *object.Symbol {
 	if exports := f.exportsAt()[addr]; len(exports) > 0 {
 		return &exports[0].Symbol
@@ -104,29 +108,33 @@ func (f *facts) symbolAt(addr uint64) *object.Symbol {
 	for symbol := range f.file.At(addr) {
 		return symbol
 	}
-	return nil
+	return &object.Symbol{}
 }
 
-// target reads a slot. Where it is bound by a name that the image defines, the address is that of this definition.
-func (f *facts) target(slot uint64) object.Pointer {
-	pointer := f.file.PointerAt(slot)
-	if pointer.Symbol != "" && (pointer.Addr == 0 || f.is(slot, object.Slots)) {
-		pointer.Addr = 0
-		if export := f.export(pointer.Symbol); export != nil {
-			pointer.Addr = export.Addr
-		}
+// resolve returns what an address stands for, through slots and stubs: its name, and its address if the image has it.
+func (f *facts) resolve(addr uint64) (string, uint64) {
+	if !f.is(addr, object.Slots|object.Stubs) {
+		return f.symbolAt(addr).Name, addr
 	}
-	return pointer
+	to := listing.TargetAt(f.file, addr)
+	if export := f.export(to.Name); export != nil && !to.Here {
+		return to.Name, export.Addr
+	}
+	return to.Name, to.Addr
+}
+
+// callee resolves a call or a jump that goes to an address, or through a slot there.
+func (f *facts) callee(in *instr.Inst, addr uint64) (string, uint64) {
+	if in.Size != 0 && !f.is(addr, object.Slots) {
+		return "", 0
+	}
+	return f.resolve(addr)
 }
 
 // is reports whether an address lies in a section with any of the flags.
 func (f *facts) is(addr uint64, flags object.SectionFlags) bool {
 	section := f.file.SectionAt(addr)
 	return section >= 0 && f.file.Sections[section].Is(flags)
-}
-
-func isExternal(s *object.Symbol) bool {
-	return s.Binding != object.Local || s.Is(object.Hidden|object.Demoted)
 }
 
 // isMutable reports whether a symbol is that of a variable which the program can change.

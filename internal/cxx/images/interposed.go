@@ -2,8 +2,9 @@ package images
 
 import (
 	"slices"
-	"strings"
 
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 )
@@ -27,9 +28,11 @@ func (i *Interposed) DiffersInSize() bool {
 		i.Loser.Size != i.Winner.Size && i.Loser.Size != 0 && i.Winner.Size != 0
 }
 
-// Interpositions returns the definitions that are replaced without their authors having provided for it.
-// Link-once definitions are meant to be merged, and other rules compare those.
-func Interpositions(program *link.Program) (found []*Interposed) {
+// ByClient reports whether it is another image than the loser's whose reference is bound wrongly.
+func (i *Interposed) ByClient() bool { return i.Binding.From != i.Loser.Image }
+
+// Interpositions finds the definitions that are replaced without their authors having provided for it.
+func Interpositions(program *link.Program) (r Result[*Interposed]) {
 	for _, shared := range program.Shared() {
 		for _, d := range shared.Definitions {
 			if d.Copied || d.Retired || !d.Defined() {
@@ -37,7 +40,7 @@ func Interpositions(program *link.Program) (found []*Interposed) {
 			}
 			b, _ := program.Resolve(d.Image, shared.Name)
 			if winner := shared.Definitions[0].Image; b.Why == link.Internal && d.Binding != object.Weak &&
-				d.Image != winner && (!d.Image.System || !winner.System) && !IsReplaceable(d.Name) {
+				d.Image != winner && (!d.Image.System || !winner.System) {
 				b = divertedClient(program, d)
 			}
 			if b.To.Image == nil || b.To.Image == d.Image {
@@ -50,12 +53,14 @@ func Interpositions(program *link.Program) (found []*Interposed) {
 					continue
 				}
 			}
-			if each.DiffersInKind() || !isMeant(each) {
-				found = append(found, each)
+			if by := each.meant(); by != nil {
+				r.excuse(d.Name, by)
+			} else {
+				r.Found = append(r.Found, each)
 			}
 		}
 	}
-	return found
+	return r
 }
 
 // divertedClient returns the binding of an image that gets the rest of a library from it, and this definition from an
@@ -77,42 +82,25 @@ func divertedClient(program *link.Program, d link.Definition) link.Binding {
 	return link.Binding{}
 }
 
-// ByClient reports whether it is another image than the loser's whose reference is bound wrongly.
-func (i *Interposed) ByClient() bool { return i.Binding.From != i.Loser.Image }
-
-func isMeant(i *Interposed) bool {
+func (i *Interposed) meant() *excuse.Excuse {
 	name := i.Loser.Name
 	switch {
-	case i.Winner.Copied:
-		return i.Winner.Image.System
-	case i.Loser.Binding == object.Weak || i.Loser.Kind == object.Untyped || strings.HasPrefix(name, "_ZT"):
-		return true
-	case i.DiffersInSize():
-		return false
+	case i.ByClient() && cxxname.IsReplaceable(name):
+		return excuse.Replaceable
+	case i.DiffersInKind(), i.Winner.Copied && !i.Winner.Image.System:
+		return nil
+	case i.Loser.Binding == object.Weak || i.Loser.Kind == object.Untyped || cxxname.KindOf(name) > cxxname.Entity:
+		return excuse.WeakDefault // other rules compare link-once definitions and tables
+	case i.DiffersInSize() && !i.Winner.Copied:
+		return nil
+	case i.Loser.Image.System && i.Winner.Image.System, i.Winner.Copied:
+		return excuse.AmongSystem
+	case cxxname.IsReplaceable(name):
+		return excuse.Replaceable
+	case factsOf(i.Winner.Image).export("__interceptor_"+name) != nil:
+		return excuse.Intercepted
+	case !i.Loser.Image.System && factsOf(i.Loser.Image).isInstrumentation(&i.Loser.Symbol):
+		return excuse.Instrumentation
 	}
-	return i.Loser.Image.System && i.Winner.Image.System || IsReplaceable(name) || intercepts(i.Winner.Image, name)
-}
-
-// The C library's functions and variables that a program may replace, and what each project copies for portability.
-var (
-	replaceable = strings.Fields(`malloc calloc realloc reallocarray free cfree memalign posix_memalign aligned_alloc
-		valloc pvalloc malloc_usable_size error_print_progname program_name program_invocation_name
-		program_invocation_short_name optarg optind opterr optopt getopt getopt_long getopt_long_only main _init _fini
-		xmalloc xcalloc xrealloc xreallocarray xfree xstrdup xstrndup xmemdup xzalloc xalloc_die xexit xasprintf
-		xmalloc_failed xmalloc_set_program_name xstrerror strlcpy strlcat yywrap xerbla_ cblas_xerbla`)
-	replaceablePrefixes = strings.Fields(`_Znw _Zna _Zdl _Zda obstack_ _obstack_ argp_ __`)
-)
-
-// IsReplaceable reports whether a name is one that programs define in place of a library's on purpose.
-func IsReplaceable(name string) bool {
-	return slices.Contains(replaceable, name) ||
-		slices.ContainsFunc(replaceablePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-// intercepts reports whether an image has a sanitizer's wrapper of a function.
-func intercepts(image *link.Image, name string) bool {
-	for range image.Exported(object.KeyOf("__interceptor_" + name)) {
-		return true
-	}
-	return false
+	return nil
 }

@@ -7,13 +7,11 @@ import (
 	"sort"
 	"strings"
 
-	"linkonce/internal/arch/instr"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/symname"
 )
-
-const wordSize = 8
 
 // reference is an instruction or a pointer that holds an address in its own image.
 type reference struct{ from, to uint64 }
@@ -33,7 +31,7 @@ func (f *facts) slots() iter.Seq[uint64] {
 				continue
 			}
 			room -= s.Size
-			for offset := -s.Addr % wordSize; offset+wordSize <= s.Size; offset += wordSize {
+			for offset := -s.Addr % f.pointerSize; offset+f.pointerSize <= s.Size; offset += f.pointerSize {
 				if !yield(s.Addr + offset) {
 					return
 				}
@@ -46,12 +44,18 @@ func (f *facts) slots() iter.Seq[uint64] {
 func (f *facts) readReferences() (found []reference) {
 	f.code().Operands(func(pc, addr uint64) { found = append(found, reference{pc, addr}) })
 	for slot := range f.slots() {
-		if target := f.target(slot).Addr; target != 0 && f.file.SectionAt(target) >= 0 {
-			found = append(found, reference{slot, target})
+		to := f.file.PointerAt(slot)
+		if to.Symbol != "" && (to.Addr == 0 || f.is(slot, object.Slots)) {
+			to.Addr = 0
+			if export := f.export(to.Symbol); export != nil {
+				to.Addr = export.Addr
+			}
+		}
+		if to.Addr != 0 && f.file.SectionAt(to.Addr) >= 0 {
+			found = append(found, reference{slot, to.Addr})
 		}
 	}
-	slices.SortFunc(found, func(a,
-		b reference) int {
+	slices.SortFunc(found, func(a, b reference) int {
 		return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from))
 	})
 	return found
@@ -70,12 +74,22 @@ func (f *facts) mentionsOf(s span) (direct, fetching []uint64) {
 		case f.is(r.from, object.Code):
 			direct = append(direct, r.from)
 		case f.is(r.from, object.Slots):
-			for _, user := range f.referencesTo(span{r.from, r.from + wordSize}) {
+			for _, user := range f.referencesTo(span{r.from, r.from + f.pointerSize}) {
 				fetching = append(fetching, user.from)
 			}
 		}
 	}
 	return direct, fetching
+}
+
+// usersOf returns the functions that mention a symbol.
+func (f *facts) usersOf(s *object.Symbol) (functions []span) {
+	direct, fetching := f.mentionsOf(f.spanOf(s))
+	for _, pc := range slices.Concat(direct, fetching) {
+		functions = append(functions, f.holder(pc))
+	}
+	slices.SortFunc(functions, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	return slices.Compact(functions)
 }
 
 // holder returns the function, stub, slot or variable that an address is in. It is empty for data without a name.
@@ -87,7 +101,7 @@ func (f *facts) holder(addr uint64) span {
 		start, end := f.code().Function(addr)
 		return span{start, end}
 	case f.is(addr, object.Slots):
-		return span{addr, addr + wordSize}
+		return span{addr, addr + f.pointerSize}
 	}
 	if symbol := f.file.Covering(addr); symbol != nil {
 		return f.spanOf(symbol)
@@ -144,7 +158,7 @@ func (l *liveness) isRoot(s span) bool {
 	}
 	for _, export := range l.exportsAt()[s.start] {
 		// A plugin's exports are looked up by hand.
-		if l.image.Plugin || len(boundTo(l.program, l.image, export.Name)) > 0 {
+		if l.image.Plugin || len(l.program.Clients(l.image, export.Name)) > 0 {
 			return true
 		}
 	}
@@ -153,7 +167,7 @@ func (l *liveness) isRoot(s span) bool {
 	}
 	initializers, finalizers := l.hooks()
 	symbol := l.symbolAt(s.start)
-	if symbol == nil { // as far as can be told
+	if symbol.Name == "" { // nothing says how it is reached, unless something refers to it
 		return len(l.referencesTo(s)) == 0
 	}
 	// Swift and Objective-C reach methods by offsets, which are not followed.
@@ -165,55 +179,26 @@ func isMethod(name string) bool {
 	return strings.HasPrefix(name, "-[") || strings.HasPrefix(name, "+[")
 }
 
-// boundTo returns the other images whose references to a name reach an image.
-func boundTo(program *link.Program, image *link.Image, name string) (users []*link.Image) {
-	for _, b := range program.BindingsOf(name) {
-		if b.To.Image == image && b.From != image {
-			users = append(users, b.From)
-		}
-	}
-	return users
+func (f *facts) isInstrumentation(s *object.Symbol) bool {
+	runtime := f.instrumentation()
+	return len(runtime) > 0 && slices.ContainsFunc(f.usersOf(s), func(user span) bool { return runtime[user.start] })
 }
 
-// mayWrite reports whether an instruction that mentions a variable, or fetches its address, can lead to a change.
-// It follows the address for a short way, and is sure only where that is just read through and then dropped.
-func (f *facts) mayWrite(pc uint64, fetching bool) bool {
-	const reach = 48
-	arch := f.code().Arch
-	var in instr.Inst
-	var holding instr.Mask
-	for step := range reach {
-		if arch.Decode(f.file.From(pc), pc, &in); in.Len == 0 {
-			return true
-		}
-		through := (in.Base.Bit()|in.Index.Bit())&holding != 0 || step == 0
-		pc += uint64(in.Len)
-		switch in.Op {
-		case instr.Store, instr.Repeat:
-			if through || (in.Reg.Bit()|in.Reg2.Bit())&holding != 0 {
-				return true
-			}
-		case instr.Call:
-			if holding&arch.Passed != 0 {
-				return true
-			}
-			holding &^= arch.Scratch
-		case instr.Jump:
-			if !in.Direct() || f.code().StartsFunction(uint64(in.Imm)) {
-				return holding&arch.Passed != 0
-			}
-			pc = uint64(in.Imm)
-		case instr.Return, instr.Trap:
-			return holding&arch.Result.Bit() != 0
-		default:
-			holding &^= in.Clobbers | in.Reg.Bit() | in.Reg2.Bit()
-			if through && (in.Op != instr.Load || step == 0 && fetching) {
-				holding |= in.Reg.Bit()
-			}
-		}
-		if holding == 0 {
-			return false
+// readInstrumentation returns the starts of the functions that a profiler's or a sanitizer's entries lead to.
+// Most of those have names that any library could have.
+func (f *facts) readInstrumentation() map[uint64]bool {
+	var queue []uint64
+	for i := range f.file.Symbols {
+		if s := &f.file.Symbols[i]; f.file.IsCode(s) && cxxname.IsInstrumentation(s.Name) {
+			queue = append(queue, s.Addr)
 		}
 	}
-	return true
+	reached := map[uint64]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if _, addr := f.resolve(queue[0]); !reached[addr] && f.is(addr, object.Code) {
+			reached[addr] = true
+			queue = append(queue, f.code().References(addr)...)
+		}
+	}
+	return reached
 }

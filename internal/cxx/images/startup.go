@@ -2,18 +2,19 @@ package images
 
 import (
 	"slices"
-	"strings"
 
 	"linkonce/internal/arch/instr"
-	"linkonce/internal/arch/track"
-	"linkonce/internal/cxx/odr"
+	"linkonce/internal/cxxname"
+	"linkonce/internal/link"
 	"linkonce/internal/object"
 )
 
 const (
-	maxStartupSteps = 1 << 20 // instructions that are followed in one image
-	maxStartupDepth = 6       // calls in calls
-	batchSize       = 64      // the bits of a variableSet
+	// These only stop a damaged file from taking all time or memory.
+	maxStartupSteps = 1 << 26 // instructions
+	maxStartupDepth = 1 << 18 // branches and calls on one path
+
+	batchSize = 64 // the bits of a variableSet
 )
 
 // Lifetime says what the functions that the loader calls in one image do to a variable.
@@ -41,7 +42,7 @@ func (e *effects) add(other effects) {
 // value is what is known of a register.
 type value struct {
 	addr    uint64
-	name    string // the import that it is the address of
+	slot    uint64 // where it was read from, if the loader binds that by name
 	content bool   // it was loaded from addr
 	fresh   bool   // an allocator returned it
 }
@@ -54,78 +55,75 @@ type registers [instr.None + 1]value
 // exported variable, only what happens on both sides counts. After any other branch, what happens on either does.
 type startup struct {
 	*facts
-	arch      *instr.Arch
-	stubs     *track.Analyzer // only to name them
 	variables []span
 	from      map[uint64]effects // by the address of a block
 	steps     int
+	depth     int
 }
 
-// lifetimes returns one for each variable.
-func (f *facts) lifetimes(variables []*object.Symbol) (found []Lifetime) {
-	initializers, finalizers := f.hooks()
-	for batch := range slices.Chunk(variables, batchSize) {
-		s := &startup{facts: f, arch: f.code().Arch, from: map[uint64]effects{}}
-		s.stubs = s.code().NewAnalyzer(nil, track.Options{})
-		for _, variable := range batch {
-			s.variables = append(s.variables, f.spanOf(variable))
-		}
-		var loading, unloading effects
-		var assigned variableSet // by the code that a C++ compiler writes for initializers, with constructors inlined
-		for _, entry := range initializers {
-			e := s.block(entry, registers{}, 0, false)
-			loading.add(e)
-			if symbol := f.symbolAt(entry); symbol != nil && isCXXInitializer(symbol.Name) {
-				assigned |= e.overwrites
+// lifetimes returns the Lifetime of some variables of each image.
+func (r *Result[T]) lifetimes(variables map[*link.Image][]*object.Symbol) map[*object.Symbol]Lifetime {
+	found := map[*object.Symbol]Lifetime{}
+	for image, all := range variables {
+		for batch := range slices.Chunk(all, batchSize) {
+			s := &startup{facts: factsOf(image), from: map[uint64]effects{}}
+			if r.canRead(image) && !s.run(batch, found) {
+				r.skip(image, "its initializers are too long to follow")
 			}
-		}
-		for _, entry := range finalizers {
-			unloading.add(s.block(entry, registers{}, 0, false))
-		}
-		for i, variable := range batch {
-			if strings.HasPrefix(variable.Name, "_Z") {
-				assigned |= loading.overwrites & (1 << i)
-			}
-			// What is read too is being added to, as a list of registrations is. What is reset is not freed again.
-			constructs := loading.constructs | assigned&^loading.reads
-			destroys := loading.destroys | unloading.destroys&^unloading.writes
-			found = append(found, Lifetime{constructs>>i&1 != 0, destroys>>i&1 != 0})
 		}
 	}
 	return found
 }
 
-func isCXXInitializer(name string) bool {
-	for _, prefix := range []string{
-		"_GLOBAL__sub_I", "_GLOBAL__I", "__cxx_global_var_init", "_Z41__static_initialization_and_destruction",
-	} {
-		if strings.HasPrefix(name, prefix) {
-			return true
+// run reports whether it got to the end of every path.
+func (s *startup) run(batch []*object.Symbol, found map[*object.Symbol]Lifetime) bool {
+	for _, variable := range batch {
+		s.variables = append(s.variables, s.spanOf(variable))
+	}
+	initializers, finalizers := s.hooks()
+	var loading, unloading effects
+	var assigned variableSet // by the code that a C++ compiler writes for initializers, with constructors inlined
+	for _, entry := range initializers {
+		e := s.block(entry, noRegisters.clone(), false)
+		if loading.add(e); cxxname.IsInitializer(s.symbolAt(entry).Name) {
+			assigned |= e.overwrites
 		}
 	}
-	return false
+	for _, entry := range finalizers {
+		unloading.add(s.block(entry, noRegisters.clone(), false))
+	}
+	for i, variable := range batch {
+		if cxxname.IsMangled(variable.Name) {
+			assigned |= loading.overwrites & (1 << i)
+		}
+		// What is read too is being added to, as a list of registrations is. What is reset is not freed again.
+		constructs := loading.constructs | assigned&^loading.reads
+		destroys := loading.destroys | unloading.destroys&^unloading.writes
+		found[variable] = Lifetime{constructs>>i&1 != 0, destroys>>i&1 != 0}
+	}
+	return s.steps < maxStartupSteps
 }
 
 // block returns the effects from an address to the end of its function. The registers are those of the first path
 // that gets there.
-func (s *startup) block(pc uint64, regs registers, depth int, consulted bool) (e effects) {
+func (s *startup) block(pc uint64, regs *registers, consulted bool) (e effects) {
 	if known, ok := s.from[pc]; ok {
 		return known
 	}
 	s.from[pc] = effects{} // for a loop
-	defer func(start uint64) { s.from[start] = e }(pc)
+	if s.depth++; s.depth > maxStartupDepth {
+		s.steps = maxStartupSteps
+	}
+	defer func(start uint64) { s.from[start], s.depth = e, s.depth-1 }(pc)
 	var in instr.Inst
-	for ; s.steps < maxStartupSteps && s.is(pc, object.Code); s.steps++ {
-		if s.arch.Decode(s.file.From(pc), pc, &in); in.Len == 0 {
-			break
-		}
+	for ; s.steps < maxStartupSteps && s.decode(pc, &in); s.steps++ {
 		pc += uint64(in.Len)
 		switch in.Op {
 		case instr.Return, instr.Trap:
 			return e
 		case instr.Branch:
 			regs.clear(in.Clobbers)
-			taken, passed := s.block(uint64(in.Imm), regs, depth, false), s.block(pc, regs, depth, false)
+			taken, passed := s.block(uint64(in.Imm), regs.clone(), false), s.block(pc, regs, false)
 			if consulted || e.consults {
 				taken.constructs &= passed.constructs
 				taken.destroys &= passed.destroys
@@ -136,17 +134,16 @@ func (s *startup) block(pc uint64, regs registers, depth int, consulted bool) (e
 			e.add(passed)
 			return e
 		case instr.Jump:
-			if target := uint64(in.Imm); in.Direct() && !s.code().StartsFunction(target) &&
-				!s.is(target, object.Stubs) {
-				e.add(s.block(target, regs, depth, consulted || e.consults))
+			if s.staysInFunction(&in) {
+				e.add(s.block(uint64(in.Imm), regs, consulted || e.consults))
 			} else {
-				e.add(s.call(&in, &regs, depth))
+				e.add(s.call(&in, regs))
 			}
 			return e
 		case instr.Call:
-			e.add(s.call(&in, &regs, depth))
+			e.add(s.call(&in, regs))
 		default:
-			s.step(&in, &regs, &e)
+			s.step(&in, regs, &e)
 		}
 		if s.code().StartsFunction(pc) { // after a call that does not return
 			break
@@ -154,6 +151,13 @@ func (s *startup) block(pc uint64, regs registers, depth int, consulted bool) (e
 	}
 	return e
 }
+
+var noRegisters registers
+
+// clone keeps the copy off the stack, which a long path would fill.
+//
+//go:noinline
+func (r *registers) clone() *registers { return new(*r) }
 
 func (r *registers) clear(mask instr.Mask) {
 	for reg := range instr.None {
@@ -189,12 +193,13 @@ func (s *startup) step(in *instr.Inst, regs *registers, e *effects) {
 		}
 	case instr.Load:
 		if s.is(addr, object.Slots) {
-			pointer := s.target(addr)
-			result = value{addr: pointer.Addr, name: pointer.Symbol}
+			if _, result.addr = s.resolve(addr); s.file.PointerAt(addr).Symbol != "" {
+				result.slot = addr
+			}
 		} else {
 			result = value{addr: addr, content: true}
 			e.reads |= s.holding(addr)
-			e.consults = e.consults || base.name != "" && !base.content || s.isExported(addr)
+			e.consults = e.consults || base.slot != 0 || s.isExported(addr)
 		}
 	}
 	regs.clear(in.Clobbers | in.Reg2.Bit())
@@ -222,71 +227,35 @@ func (s *startup) isExported(addr uint64) bool {
 	return len(s.exportsAt()[addr]) > 0
 }
 
-func (s *startup) call(in *instr.Inst, regs *registers, depth int) (e effects) {
-	callee := s.callee(in, regs)
+func (s *startup) call(in *instr.Inst, regs *registers) (e effects) {
+	name, addr := s.callee(in, regs.sum(in))
+	if slot := regs[in.Base].slot; slot != 0 && in.Size == 0 {
+		name, addr = s.resolve(slot)
+	}
 	first, second := regs[s.arch.Arguments[0]], regs[s.arch.Arguments[1]]
 	switch {
-	case callee.name == "__cxa_atexit" && !second.content:
+	case name == "__cxa_atexit" && !second.content:
 		if !s.isIdle(first.addr) {
 			e.destroys = s.holding(second.addr)
 		}
-	case first.content && releases(callee.name):
+	case first.content && cxxname.Releases(name):
 		e.destroys = s.holding(first.addr)
-	case !first.content && s.holding(first.addr) != 0 && odr.IsConstructor(callee.name):
+	case !first.content && s.holding(first.addr) != 0 && cxxname.Parse(name).Role == cxxname.Constructor:
 		e.constructs = s.holding(first.addr)
-	case callee.addr != 0 && depth < maxStartupDepth:
-		e = s.block(callee.addr, registers{}, depth+1, false)
+	case addr != 0:
+		e = s.block(addr, noRegisters.clone(), false)
 	}
 	regs.clear(s.arch.Scratch)
-	regs[s.arch.Result].fresh = allocates(callee.name)
+	regs[s.arch.Result].fresh = cxxname.Allocates(name)
 	return e
 }
 
 // isIdle reports whether a destructor neither calls nor tests anything, and so can run twice. Protocol Buffers
 // registers an empty one for each default instance.
 func (s *startup) isIdle(pc uint64) bool {
-	const longest = 32 // instructions
 	var in instr.Inst
-	for i := 0; i < longest && s.is(pc, object.Code); i++ {
-		s.arch.Decode(s.file.From(pc), pc, &in)
-		switch pc += uint64(in.Len); in.Op {
-		case instr.Return:
-			return true
-		case instr.Call, instr.Jump, instr.Branch, instr.Trap, instr.Unknown:
-			return false
-		}
+	for ; s.decode(pc, &in) && in.Op != instr.Unknown && in.Op < instr.Branch; s.steps++ {
+		pc += uint64(in.Len)
 	}
-	return false
-}
-
-// callee returns the name of what is called, and its address if the image has it.
-func (s *startup) callee(in *instr.Inst, regs *registers) value {
-	addr := regs.sum(in)
-	switch {
-	case in.Size != 0 && s.is(addr, object.Slots):
-		pointer := s.target(addr)
-		return value{addr: pointer.Addr, name: pointer.Symbol}
-	case in.Size != 0:
-		return value{}
-	case regs[in.Base].name != "":
-		return regs[in.Base]
-	case s.is(addr, object.Stubs):
-		callee := value{name: s.stubs.NameAt(addr)}
-		if export := s.export(callee.name); export != nil {
-			callee.addr = export.Addr
-		}
-		return callee
-	}
-	if symbol := s.symbolAt(addr); symbol != nil {
-		return value{addr: addr, name: symbol.Name}
-	}
-	return value{addr: addr}
-}
-
-func allocates(name string) bool {
-	return slices.Contains([]string{"malloc", "calloc", "strdup", "fopen", "_Znwm", "_Znam"}, name)
-}
-
-func releases(name string) bool {
-	return name == "free" || name == "fclose" || strings.HasPrefix(name, "_Zdl") || strings.HasPrefix(name, "_Zda")
+	return in.Op == instr.Return
 }

@@ -2,10 +2,9 @@ package images
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
-	"linkonce/internal/cxx/odr"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 )
@@ -23,47 +22,47 @@ type Actor struct {
 	Lifetime
 }
 
-// InitializedTwice returns the merged variables that are constructed or destroyed more than once.
-func (c *Cache) InitializedTwice(program *link.Program) (found []*Twice) {
+// InitializedTwice finds the merged variables that are constructed or destroyed more than once.
+func InitializedTwice(program *link.Program) (r Result[*Twice]) {
 	var merged []*Twice
+	variables := map[*link.Image][]*object.Symbol{}
 	for _, shared := range program.Shared() {
-		merged = append(merged, c.mergedVariables(program, shared)...)
-	}
-	for _, image := range program.Images {
-		var actors []*Actor
-		var variables []*object.Symbol
-		for _, variable := range merged {
-			for i := range variable.Actors {
-				if actor := &variable.Actors[i]; actor.Image == image {
-					actors = append(actors, actor)
-					variables = append(variables, &actor.Symbol)
-				}
+		for _, set := range mergedVariables(program, shared) {
+			if !mayRunTwice(program, set) {
+				r.excuse(set.Name, excuse.SharedGuard)
+				continue
 			}
-		}
-		if len(actors) > 0 {
-			for i, lifetime := range c.of(image).lifetimes(variables) {
-				actors[i].Lifetime = lifetime
+			merged = append(merged, set)
+			for _, actor := range set.Actors {
+				variables[actor.Image] = append(variables[actor.Image], &actor.Symbol)
 			}
 		}
 	}
-	for _, variable := range merged {
-		variable.Actors = slices.DeleteFunc(variable.Actors, func(a Actor) bool { return !a.Constructs && !a.Destroys })
-		if len(variable.Actors) > 1 &&
-			slices.ContainsFunc(variable.Actors, func(a Actor) bool { return !a.Image.System }) {
-			found = append(found, variable)
+	lifetimes := r.lifetimes(variables)
+	for _, set := range merged {
+		for i := range set.Actors {
+			set.Actors[i].Lifetime = lifetimes[&set.Actors[i].Symbol]
+		}
+		set.Actors = slices.DeleteFunc(set.Actors, func(a Actor) bool { return a.Lifetime == Lifetime{} })
+		switch {
+		case len(set.Actors) < 2:
+			r.excuse(set.Name, excuse.InitializedOnce)
+		case !slices.ContainsFunc(set.Actors, func(a Actor) bool { return !a.Image.System }):
+			r.excuse(set.Name, excuse.AmongSystem)
+		default:
+			r.Found = append(r.Found, set)
 		}
 	}
-	return found
+	return r
 }
 
-// mergedVariables returns each set of a name's definitions that are one variable, unless they share a guard too.
-func (c *Cache) mergedVariables(program *link.Program, shared link.Shared) (sets []*Twice) {
+// mergedVariables returns each set of a name's definitions that are one variable.
+func mergedVariables(program *link.Program, shared link.Shared) (sets []*Twice) {
 	definitions := slices.DeleteFunc(slices.Clone(shared.Definitions), func(d link.Definition) bool {
 		return d.Copied || d.Kind != object.Variable || !isMutable(d.Image.File, &d.Symbol)
 	})
-	if len(definitions) < 2 || !slices.ContainsFunc(definitions,
-		func(d link.Definition) bool { return !d.Image.System }) ||
-		!odr.IsUsers(shared.Name) {
+	isOwn := func(d link.Definition) bool { return !d.Image.System }
+	if len(definitions) < 2 || !slices.ContainsFunc(definitions, isOwn) || !cxxname.IsAuthored(shared.Name) {
 		return nil
 	}
 	for _, d := range definitions {
@@ -78,33 +77,19 @@ func (c *Cache) mergedVariables(program *link.Program, shared link.Shared) (sets
 		}
 		sets[at].Actors = append(sets[at].Actors, Actor{Definition: d})
 	}
-	return slices.DeleteFunc(sets, func(set *Twice) bool { return len(set.Actors) < 2 || !c.mayRunTwice(program, set) })
+	return slices.DeleteFunc(sets, func(set *Twice) bool { return len(set.Actors) < 2 })
 }
 
 // mayRunTwice rules out a link-once variable that has no guard, and so no initializer, or has one guard for all.
-func (c *Cache) mayRunTwice(program *link.Program, set *Twice) bool {
-	mangled, ok := strings.CutPrefix(set.Name, "_Z")
-	if !ok {
-		mangled = strconv.Itoa(len(set.Name)) + set.Name
-	}
-	guard := "_ZGV" + mangled
+func mayRunTwice(program *link.Program, set *Twice) bool {
+	guard := cxxname.As(cxxname.Guard, set.Name)
 	guards, unguarded := map[link.Definition]bool{}, 0
 	for _, actor := range set.Actors {
 		if b, exported := program.Resolve(actor.Image, guard); exported {
 			guards[b.To] = true
-		} else if actor.Binding != object.Weak || c.of(actor.Image).guards()[guard] {
+		} else if actor.Binding != object.Weak || factsOf(actor.Image).variables()[guard] != nil {
 			unguarded++
 		}
 	}
 	return len(guards)+unguarded > 1
-}
-
-func (f *facts) readGuards() map[string]bool {
-	guards := map[string]bool{}
-	for i := range f.file.Symbols {
-		if s := &f.file.Symbols[i]; isMutable(f.file, s) && strings.HasPrefix(s.Name, "_ZGV") {
-			guards[s.Name] = true
-		}
-	}
-	return guards
 }

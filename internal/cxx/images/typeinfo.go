@@ -7,23 +7,11 @@ import (
 	"strings"
 
 	"linkonce/internal/arch/instr"
-	"linkonce/internal/arch/track"
-	"linkonce/internal/cxx/odr"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 )
-
-const (
-	typeinfoPrefix = "_ZTI"
-	typeNamePrefix = "_ZTS"
-)
-
-// The virtual tables of the runtime's classes that describe classes. Each typeinfo starts with a pointer into one.
-var typeinfoTables = []string{
-	"_ZTVN10__cxxabiv117__class_type_infoE",
-	"_ZTVN10__cxxabiv120__si_class_type_infoE",
-	"_ZTVN10__cxxabiv121__vmi_class_type_infoE",
-}
 
 // SplitType is a class that the runtime takes for a different one in each of several images.
 type SplitType struct {
@@ -48,24 +36,23 @@ type typeinfo struct {
 func (f *facts) readTypeinfos() map[string]typeinfo {
 	found := map[string]typeinfo{}
 	var linkedIn []uint64
-	for _, table := range typeinfoTables {
+	for _, table := range cxxname.ClassInfoTables {
 		for symbol := range f.file.Named(table) {
-			linkedIn = append(linkedIn, symbol.Addr+2*wordSize)
+			linkedIn = append(linkedIn, symbol.Addr+2*f.pointerSize)
 		}
 	}
 	for slot := range f.slots() {
 		first := f.file.PointerAt(slot)
-		if !slices.Contains(typeinfoTables, first.Symbol) && !slices.Contains(linkedIn, first.Addr) ||
+		if !slices.Contains(cxxname.ClassInfoTables, first.Symbol) && !slices.Contains(linkedIn, first.Addr) ||
 			f.is(slot, object.Slots) {
 			continue
 		}
-		second := f.file.PointerAt(slot + wordSize)
-		name, bound := strings.CutPrefix(second.Symbol, typeNamePrefix)
-		if !bound {
-			name, _ = object.CString(f.file.From(second.Addr), 0)
-		}
-		if name != "" && name[0] != '*' { // GCC's mark for a type without linkage
-			found[typeinfoPrefix+name] = typeinfo{slot, second.Tagged}
+		second := f.file.PointerAt(slot + f.pointerSize)
+		name, _ := object.CString(f.file.From(second.Addr), 0)
+		if cxxname.KindOf(second.Symbol) == cxxname.TypeName {
+			found[cxxname.As(cxxname.TypeInfo, second.Symbol)] = typeinfo{slot, second.Tagged}
+		} else if name != "" && name[0] != '*' { // GCC's mark for a type without linkage
+			found[cxxname.OfType(cxxname.TypeInfo, name)] = typeinfo{slot, second.Tagged}
 		}
 	}
 	return found
@@ -73,17 +60,16 @@ func (f *facts) readTypeinfos() map[string]typeinfo {
 
 // comparesAddresses reports whether a program's C++ runtime is LLVM's, which tells types apart by address.
 func comparesAddresses(program *link.Program) bool {
-	const onlyInLLVMs = "_ZNK10__cxxabiv117__class_type_info9can_catchEPKNS_16__shim_type_infoERPv"
-	isLLVMs := func(name string) bool { return strings.HasPrefix(path.Base(name), "libc++") }
+	isLLVMs := func(library string) bool { return strings.HasPrefix(path.Base(library), "libc++") }
 	if program.Format.Traits().TwoLevelNames { // Apple's systems have no other
 		return true
 	}
-	if runtimes := program.Definitions(typeinfoTables[0]); len(runtimes) > 0 { // the first serves all
-		return isLLVMs(runtimes[0].Image.InstallName) || defines(runtimes[0].Image, onlyInLLVMs)
+	if runtimes := program.Definitions(cxxname.ClassInfoTables[0]); len(runtimes) > 0 { // the first serves all
+		return isLLVMs(runtimes[0].Image.InstallName) || defines(runtimes[0].Image, cxxname.OnlyInLLVMsRuntime)
 	}
 	return slices.ContainsFunc(program.Own(), func(image *link.Image) bool {
 		return slices.ContainsFunc(image.Needs, func(need object.Need) bool { return isLLVMs(need.Name) }) ||
-			defines(image, onlyInLLVMs)
+			defines(image, cxxname.OnlyInLLVMsRuntime)
 	})
 }
 
@@ -94,53 +80,53 @@ func defines(image *link.Image, name string) bool {
 	return false
 }
 
-// SplitTypes returns the classes whose typeinfo a program has more than once, and whose identity it tests.
-func (c *Cache) SplitTypes(program *link.Program) (found []*SplitType) {
+// SplitTypes finds the classes whose typeinfo a program has more than once, and whose identity it tests.
+func SplitTypes(program *link.Program) (r Result[*SplitType]) {
 	own := program.Own()
 	if len(own) < 2 || !comparesAddresses(program) {
-		return nil
+		return r
 	}
 	own = slices.DeleteFunc(own, func(image *link.Image) bool {
-		return !slices.ContainsFunc(typeinfoTables, func(table string) bool {
+		return !slices.ContainsFunc(cxxname.ClassInfoTables, func(table string) bool {
 			_, known := program.Resolve(image, table)
 			return known || !image.File.Traits().TwoLevelNames && defines(image, table)
 		})
 	})
-	if len(own) < 2 {
-		return nil
+	if len(own) < 2 || !r.canRead(own[0]) {
+		return r
 	}
 	holders := map[string][]*link.Image{}
 	for _, image := range own {
-		for name := range c.of(image).typeinfos() {
+		for name := range factsOf(image).typeinfos() {
 			holders[name] = append(holders[name], image)
 		}
 	}
 	maps.DeleteFunc(holders, func(_ string, images []*link.Image) bool { return len(images) < 2 })
 	for _, name := range slices.Sorted(maps.Keys(holders)) {
 		// No other image names a class in a function, and the standard library's are not the user's to mend.
-		entity := "_Z" + strings.TrimPrefix(name, typeinfoPrefix)
-		if strings.HasPrefix(entity, "_ZZ") || !odr.HasLinkage(entity) || !odr.IsUsers(entity) {
+		if class := cxxname.Parse(name); class.Local || !class.HasLinkage() || !class.IsUsers() {
 			continue
 		}
-		if split := c.splitType(program, name, holders[name]); split != nil {
-			found = append(found, split)
+		split, by := splitType(program, name, holders[name])
+		if r.excuse(name, by); split != nil {
+			r.Found = append(r.Found, split)
 		}
 	}
-	return found
+	return r
 }
 
-func (c *Cache) splitType(program *link.Program, name string, holders []*link.Image) *SplitType {
+func splitType(program *link.Program, name string, holders []*link.Image) (*SplitType, *excuse.Excuse) {
 	split := &SplitType{Name: name}
 	identities, byName := map[*link.Image]bool{}, true
 	for _, image := range holders {
-		info := c.of(image).typeinfos()[name]
+		info := factsOf(image).typeinfos()[name]
 		b, exported := program.Resolve(image, name)
 		if exported && b.To.Image != image {
 			continue
 		}
 		// What the runtime compares is the address of the name, which the loader may merge by itself.
 		identity := image
-		if b, ok := program.Resolve(image, typeNamePrefix+name[len(typeinfoPrefix):]); ok {
+		if b, ok := program.Resolve(image, cxxname.As(cxxname.TypeName, name)); ok {
 			identity = b.To.Image
 		}
 		identities[identity] = true
@@ -148,17 +134,19 @@ func (c *Cache) splitType(program *link.Program, name string, holders []*link.Im
 		symbol := &object.Symbol{Name: name, Addr: info.addr, Section: int32(image.File.SectionAt(info.addr))}
 		split.Copies = append(split.Copies, TypeinfoCopy{Image: image, Symbol: symbol, Exported: exported})
 	}
-	if len(identities) < 2 || byName {
-		return nil
+	if len(identities) < 2 {
+		return nil, nil
+	} else if byName {
+		return nil, excuse.ComparedByName
 	}
 	for i := range split.Copies {
 		each := &split.Copies[i]
-		each.Tested = c.of(each.Image).isTested(each.Symbol.Addr)
+		each.Tested = factsOf(each.Image).isTested(each.Symbol.Addr)
 	}
 	if !slices.ContainsFunc(split.Copies, func(each TypeinfoCopy) bool { return each.Tested }) {
-		return nil
+		return nil, excuse.UntestedType
 	}
-	return split
+	return split, nil
 }
 
 // isTested reports whether more than virtual tables and derived classes refer to a typeinfo. A table of handlers
@@ -166,9 +154,7 @@ func (c *Cache) splitType(program *link.Program, name string, holders []*link.Im
 func (f *facts) isTested(addr uint64) bool {
 	at := span{addr, addr + 1}
 	direct, fetching := f.mentionsOf(at)
-	stubs := f.code().NewAnalyzer(nil, track.Options{})
-	return slices.ContainsFunc(slices.Concat(direct, fetching),
-		func(pc uint64) bool { return !f.castsFrom(pc, stubs) }) ||
+	return slices.ContainsFunc(slices.Concat(direct, fetching), func(pc uint64) bool { return !f.castsFrom(pc) }) ||
 		slices.ContainsFunc(f.referencesTo(at), func(r reference) bool {
 			if f.is(r.from, object.Slots) {
 				return len(fetching) == 0
@@ -179,18 +165,16 @@ func (f *facts) isTested(addr uint64) bool {
 
 // castsFrom reports whether an instruction gives dynamic_cast the class that it casts from. In a cast to an object's
 // own class, libc++ does not look at that one.
-func (f *facts) castsFrom(pc uint64, stubs *track.Analyzer) bool {
-	const reach = 12 // instructions
-	arch := f.code().Arch
+func (f *facts) castsFrom(pc uint64) bool {
 	var in instr.Inst
-	for step := 0; step < reach && f.is(pc, object.Code); step++ {
-		arch.Decode(f.file.From(pc), pc, &in)
-		if pc += uint64(in.Len); step == 0 && in.Reg != arch.Arguments[1] {
+	if !f.decode(pc, &in) || in.Reg != f.arch.Arguments[1] {
+		return false
+	}
+	for in.Op < instr.Branch {
+		if pc += uint64(in.Len); !f.decode(pc, &in) {
 			return false
 		}
-		if in.Op == instr.Call || in.Op == instr.Jump {
-			return in.Direct() && stubs.NameAt(uint64(in.Imm)) == "__dynamic_cast"
-		}
 	}
-	return false
+	name, _ := f.callee(&in, uint64(in.Imm))
+	return name == "__dynamic_cast"
 }

@@ -8,8 +8,11 @@ import (
 
 	"linkonce/internal/arch/instr"
 	"linkonce/internal/arch/listing"
-	"linkonce/internal/cxx/images"
+	"linkonce/internal/arch/target"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/odr"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 )
@@ -19,17 +22,25 @@ import (
 // Different code alone never is: a test double has other code by design, and so has one version built twice.
 // It takes definitions that cannot stand in for each other, or a proof that they differ together with a sign
 // that the rival is another copy of the library and was not written to replace it.
-func (s *survey) weigh(c *Case, shared []Name) {
+func (s *survey) weigh(c *Case, shared []Name) compare.Verdict {
 	kept, lost := filesOf(shared)
 	first := c.Names[0]
-	c.Meant = c.Rival == c.Archive || areNamedAsDoubles(kept) || !isStrong(first.Kept.Symbol)
-	reached := len(first.Users) > 0 || len(c.Halves) > 0
-	if c.Meant || !reached {
-		return
+	note := compare.Differs(compare.Possible, "")
+	switch {
+	case c.Rival == c.Archive:
+		note.Excuse = excuse.StandIn
+	case areNamedAsDoubles(kept):
+		note.Excuse = excuse.NamedAsDouble
+	case !isStrong(first.Kept.Symbol):
+		note.Excuse = excuse.WeakDefault
+	case len(first.Users) == 0 && len(c.Halves) == 0:
+		note.Excuse = excuse.Unreached
 	}
-	if c.Further = s.interfaceClash(c); c.Further != "" || first.Unlikeness == odr.Incompatible {
-		c.Mixed = true
-		return
+	if note.Excuse != nil {
+		return note
+	}
+	if clash := s.interfaceClash(c); clash != "" || first.Unlikeness == odr.Incompatible {
+		return compare.Differs(compare.Proven, clash)
 	}
 	var versions string
 	if len(shared) > 1 { // with one name in common, the numbers may be those of unrelated things
@@ -37,8 +48,8 @@ func (s *survey) weigh(c *Case, shared []Name) {
 	}
 	others := s.unshared(c, kept, lost)
 	related := areKin(kept, lost)
-	selfContained := (kept[0].Linked() || s.usesItsOwn(c, shared)) && !s.buildsOn(c, kept) &&
-		(related || !s.servesTests(c))
+	forTests := !related && s.servesTests(c)
+	selfContained := (kept[0].Linked() || s.usesItsOwn(c, shared)) && !s.buildsOn(c, kept) && !forTests
 	var another bool // the rival is another copy of the library
 	switch {
 	case versions != "", c.Rival != nil && stem(c.Rival.Name) == stem(c.Archive.Name):
@@ -49,12 +60,19 @@ func (s *survey) weigh(c *Case, shared []Name) {
 	default: // a file that was copied from the library to be patched has all of its names
 		another = related && others != "" && len(c.Halves) > 0
 	}
-	most := c.Plainest().Unlikeness
-	c.Mixed = another && (most >= odr.OtherSource || versions != "" || most == odr.OtherCode && others != "")
-	c.Meant = !another && !selfContained
-	if c.Further = versions; versions == "" && c.Mixed && most < odr.OtherSource {
-		c.Further = others
+	switch most := c.Plainest().Unlikeness; {
+	case another && (most >= odr.OtherSource || versions != ""):
+		return compare.Differs(compare.Proven, versions)
+	case another && most == odr.OtherCode && others != "":
+		return compare.Differs(compare.Proven, others)
+	case another || selfContained:
+		note.Excuse = excuse.MaybeOneVersion
+	case forTests:
+		note.Excuse = excuse.ServesTests
+	default:
+		note.Excuse = excuse.StandIn
 	}
+	return note
 }
 
 func filesOf(names []Name) (kept, lost []*object.File) {
@@ -86,9 +104,11 @@ func (s *survey) servesTests(c *Case) bool {
 	if c.Rival != nil && slices.ContainsFunc(c.Rival.Members, usesTestFramework) {
 		return true
 	}
-	kept, lost := s.native.Place(c.Names[0].Kept), s.native.Place(c.Names[0].Lost)
-	return kept != nil && kept.Source != nil && lost != nil && lost.Source != nil &&
-		liesAmongTests(kept.Source.Path) && !liesAmongTests(lost.Source.Path)
+	return slices.ContainsFunc(c.Names, func(name Name) bool {
+		kept, lost := s.native.Place(name.Kept), s.native.Place(name.Lost)
+		return kept != nil && kept.Source != nil && lost != nil && lost.Source != nil &&
+			liesAmongTests(kept.Source.Path, lost.Source.Path) && !liesAmongTests(lost.Source.Path, kept.Source.Path)
+	})
 }
 
 // buildsOn reports whether the definitions that won need the archive that lost, so that they were written for it.
@@ -97,7 +117,7 @@ func (s *survey) buildsOn(c *Case, kept []*object.File) bool {
 		for symbol := range externals(file) {
 			_, theirs := s.definedIn(c.Archive)[symbol.Name]
 			_, ours := s.definedIn(c.Rival)[symbol.Name]
-			if symbol.Section == object.Undefined && theirs && !ours && !images.IsReplaceable(symbol.Name) {
+			if symbol.Section == object.Undefined && theirs && !ours && !cxxname.IsReplaceable(symbol.Name) {
 				return true
 			}
 		}
@@ -144,7 +164,7 @@ func privateFunctions(files []*object.File) map[string]bool {
 	for _, file := range files {
 		for i := range file.Symbols {
 			s := &file.Symbols[i]
-			if s.Binding == object.Local && file.IsCode(s) && !s.Is(object.Label) && !isMadeUp(s.Name) {
+			if s.Binding == object.Local && file.IsCode(s) && !s.Is(object.Label) && isOwnName(s.Name) {
 				names[s.Name] = true
 			}
 		}
@@ -185,14 +205,18 @@ func versionsIn(files []*object.File) map[string]*object.File {
 
 // interfaceClash says how debug information shows that the rest of the archive cannot work with the rival's functions.
 func (s *survey) interfaceClash(c *Case) string {
-	const mostNames = 32 // each may need its objects' types in full
-	for _, name := range c.Names[:min(len(c.Names), mostNames)] {
+	pairs := map[[2]*object.File]*odr.Peers{}
+	for _, name := range c.Names {
 		kept, lost := name.Kept.File, name.Lost.File
 		if !kept.IsCode(name.Kept.Symbol) || !lost.IsCode(name.Lost.Symbol) {
 			continue
 		}
 		symbol := name.Lost.Symbol.Name
-		pair := odr.OfFiles(s.pool, s.native.Cache, kept, lost)
+		pair := pairs[[2]*object.File{kept, lost}]
+		if pair == nil {
+			pair = odr.OfFiles(s.pool, s.native.Cache, kept, lost)
+			pairs[[2]*object.File{kept, lost}] = pair
+		}
 		if how := pair.SignatureDifference(symbol, kept, lost); how != "" && len(name.Users) > 0 && !isStub(name.Kept) {
 			return "the signatures differ: " + how
 		}
@@ -210,11 +234,13 @@ func (s *survey) interfaceClash(c *Case) string {
 	return ""
 }
 
-// isStub reports whether a function does next to nothing. Those who write one often do not bother with its parameters.
+// isStub reports whether a function ignores its arguments and calls nothing. Those who write one often do not bother
+// with its parameters.
 func isStub(function link.Copy) bool {
 	steps, _ := listing.Of(function.File, function.Symbol.Addr, function.File.Extent(function.Symbol))
-	const frameAndResult = 6
-	return len(steps) <= frameAndResult && !slices.ContainsFunc(steps, func(step listing.Step) bool {
-		return step.Target != nil || step.Op == instr.Load && step.Flags&instr.PostIndex == 0
+	arguments := target.Of(function.File).Decoder().Passed
+	return !slices.ContainsFunc(steps, func(step listing.Step) bool {
+		return step.Target != nil || step.Op == instr.Branch || (step.Base.Bit()|step.Index.Bit())&arguments != 0 ||
+			step.Op == instr.Load && step.Flags&instr.PostIndex == 0
 	})
 }

@@ -24,11 +24,21 @@ func TestWhatNamesSay(t *testing.T) {
 	}
 	for name, want := range map[string]bool{
 		"fake_store.o": true, "libmocks.a(store.o)": true, "StoreStub.o": true,
-		"tests/libstore.a(store.o)": false, "latest.o": false,
+		"tests/libstore.a(store.o)": false, "latest.o": false, "libshimmer.a(hookshot.o)": false,
+		"libtestutils.a(store.o)": true, "IOMock.o": true, "attestation.o": false,
 	} {
 		if got := areNamedAsDoubles([]*object.File{{Name: name}}); got != want {
 			t.Errorf("%s is named as a double: %t", name, got)
 		}
+	}
+}
+
+func TestOnlyFoldersThatTheOtherSourceLacksTellOfTests(t *testing.T) {
+	if liesAmongTests("/ci/tests/old/pack.c", "/ci/tests/new/src/pack.c") {
+		t.Error("the checkout's own folder counts")
+	}
+	if !liesAmongTests("/ci/app/test_support/io/net/pack.c", "/ci/app/src/pack.c") {
+		t.Error("a folder further up does not count")
 	}
 }
 

@@ -6,7 +6,10 @@ import (
 	"cmp"
 	"slices"
 
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/odr"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -19,9 +22,8 @@ type Case struct {
 	Names   []Name         // those that differ, the most telling first
 	Halves  []*object.File // the members of Archive that belong with Names, and were loaded nevertheless
 
-	Mixed   bool   // the program provably mixes two versions
-	Meant   bool   // the rival looks like a replacement on purpose
-	Further string // evidence that no single name gives, as a sentence
+	// It is Proven if the program mixes two versions. Why is the evidence that no single name gives.
+	compare.Verdict
 }
 
 // Name is one definition that was passed over.
@@ -36,13 +38,20 @@ func (c *Case) Plainest() Name {
 	return slices.MaxFunc(c.Names, func(a, b Name) int { return cmp.Compare(a.Unlikeness, b.Unlikeness) })
 }
 
-// Find returns the cases of a link in link order, with the errors from reading its objects.
-func Find(pool *work.Pool, l *link.Inputs, native *odr.Peers) ([]*Case, []error) {
-	return newSurvey(pool, l, native).find(l)
+// Result is the cases of a link in link order, what was dismissed, and the errors from reading its objects.
+type Result struct {
+	Cases   []*Case
+	Excused []excuse.Applied
+	Errs    []error
 }
 
-// FindImported is Find for the names that a link left to dynamic libraries, whose definitions are given.
-func FindImported(pool *work.Pool, l *link.Inputs, native *odr.Peers, imported []link.Copy) ([]*Case, []error) {
+// Find looks at the names that a link has from its other objects.
+func Find(pool *work.Pool, l *link.Inputs, native *odr.Peers) Result {
+	return newSurvey(pool, l, native).find(l, compare.Possible)
+}
+
+// FindImported looks at the names that a link left to dynamic libraries, whose definitions are given.
+func FindImported(pool *work.Pool, l *link.Inputs, native *odr.Peers, imported []link.Copy) Result {
 	s := newSurvey(pool, l, native)
 	clear(s.kept)
 	for _, c := range imported {
@@ -51,15 +60,52 @@ func FindImported(pool *work.Pool, l *link.Inputs, native *odr.Peers, imported [
 			s.archive[c.File] = &link.Archive{Name: c.File.Name, Members: []*object.File{c.File}}
 		}
 	}
-	cases, errs := s.find(l)
-	return slices.DeleteFunc(cases, func(c *Case) bool { return !c.Mixed }), errs
+	return s.find(l, compare.Proven)
 }
 
-func (s *survey) find(l *link.Inputs) ([]*Case, []error) {
-	cases := s.cases(l.Shadowed)
-	errs := make([]error, len(cases))
-	s.pool.Each(len(cases), func(_, i int) { errs[i] = s.judge(cases[i]) })
-	return slices.DeleteFunc(cases, func(c *Case) bool { return len(c.Names) == 0 }), errs
+func (s *survey) find(l *link.Inputs, least compare.Certainty) (r Result) {
+	var cases []*Case
+	found := map[[2]*link.Archive]*Case{}
+	for _, lost := range l.Shadowed {
+		kept := s.kept[lost.Symbol.Name]
+		if kept.File == nil {
+			continue
+		}
+		key := [2]*link.Archive{s.archive[lost.File], s.archive[kept.File]}
+		if by := s.offered(kept, key); by != nil {
+			r.Excused = append(r.Excused, excuse.Applied{Name: lost.Symbol.Name, Excuse: by})
+			continue
+		}
+		if found[key] == nil {
+			found[key] = &Case{Archive: key[0], Rival: key[1]}
+			cases = append(cases, found[key])
+		}
+		found[key].Names = append(found[key].Names, Name{Kept: kept, Lost: lost})
+	}
+	r.Errs = make([]error, len(cases))
+	s.pool.Each(len(cases), func(_, i int) { r.Errs[i] = s.judge(cases[i]) })
+	for _, c := range cases {
+		if c.Certainty >= least {
+			r.Cases = append(r.Cases, c)
+		}
+		for i := 0; i < len(c.Names) && c.Excuse != nil; i++ {
+			r.Excused = append(r.Excused, excuse.Applied{Name: c.Names[i].Lost.Symbol.Name, Excuse: c.Excuse})
+		}
+	}
+	return r
+}
+
+// offered says why a name exists to be defined by whoever comes first, or returns nil.
+func (s *survey) offered(kept link.Copy, libraries [2]*link.Archive) *excuse.Excuse {
+	switch name := kept.Symbol.Name; {
+	case cxxname.IsReplaceable(name):
+		return excuse.Replaceable
+	case kept.Symbol.LinkOnce() && cxxname.IsMangled(name): // other rules compare inline functions and templates
+		return excuse.WeakDefault
+	case s.isRuntime(libraries[0]) || s.isRuntime(libraries[1]):
+		return excuse.Toolchain
+	}
+	return nil
 }
 
 // survey is who defines and who uses the shadowed names of a link.
@@ -72,7 +118,8 @@ type survey struct {
 	kept    map[string]link.Copy
 	users   map[string][]*object.File
 
-	defined work.Memo[*link.Archive, map[string]link.Copy]
+	defined  work.Memo[*link.Archive, map[string]link.Copy]
+	runtimes work.Memo[*link.Archive, bool]
 }
 
 func newSurvey(pool *work.Pool, l *link.Inputs, native *odr.Peers) *survey {
@@ -103,29 +150,12 @@ func newSurvey(pool *work.Pool, l *link.Inputs, native *odr.Peers) *survey {
 	return s
 }
 
-func (s *survey) cases(shadowed []link.Copy) (cases []*Case) {
-	found := map[[2]*link.Archive]*Case{}
-	for _, lost := range shadowed {
-		kept := s.kept[lost.Symbol.Name]
-		archive := s.archive[lost.File]
-		if kept.File == nil || isOffered(kept) || isRuntime(archive.Name) || isRuntime(kept.File.Name) {
-			continue
-		}
-		key := [2]*link.Archive{archive, s.archive[kept.File]}
-		if found[key] == nil {
-			found[key] = &Case{Archive: archive, Rival: key[1]}
-			cases = append(cases, found[key])
-		}
-		found[key].Names = append(found[key].Names, Name{Kept: kept, Lost: lost})
-	}
-	return cases
-}
-
-// judge leaves a case without Names if there is nothing to say about it.
+// judge keeps the Names that differ, and gives the verdict.
 func (s *survey) judge(c *Case) (err error) {
 	all := c.Names
 	c.Names = nil
 	if !slices.ContainsFunc(c.Archive.Members, func(member *object.File) bool { return s.loaded[member] }) {
+		c.Names, c.Excuse = all, excuse.Unreached
 		return nil
 	}
 	for _, name := range all {
@@ -151,9 +181,8 @@ func (s *survey) judge(c *Case) (err error) {
 			cmp.Compare(a.Lost.Symbol.Name, b.Lost.Symbol.Name))
 	})
 	c.Halves = s.halves(c, own)
-	s.weigh(c, all)
-	if len(c.Names[0].Users) == 0 && !c.Mixed {
-		c.Names = nil
+	if c.Verdict = s.weigh(c, all); len(c.Names[0].Users) == 0 && c.Certainty < compare.Proven {
+		c.Verdict = compare.Excused(excuse.Unreached)
 	}
 	return nil
 }

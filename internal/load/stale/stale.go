@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/cxxname"
 	"linkonce/internal/memory"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -113,7 +114,7 @@ func (b *Binary) Imports() iter.Seq[string] {
 
 // wasExternal tells an external symbol that a linker made local from another file's private one of the same name.
 func wasExternal(linked, s *object.Symbol) bool {
-	mangled := strings.HasPrefix(s.Name, "_Z") || strings.HasPrefix(s.Name, "$s")
+	mangled := cxxname.IsMangled(s.Name) || strings.HasPrefix(s.Name, "$s")
 	return linked.Binding != object.Local || linked.Is(object.Hidden) || mangled || s.Size != 0 && s.Size == linked.Size
 }
 
