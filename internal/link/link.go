@@ -121,6 +121,12 @@ func (l *Link) findGroups(pool *work.Pool) *index {
 	return x
 }
 
+// Describers is [Image.Describers] for the binary of a link.
+func (l *Link) Describers() []*object.File {
+	image := Image{File: l.Binary, Debug: func() *object.File { return l.Debug }, Inputs: func() *Inputs { return l.Inputs }}
+	return image.Describers()
+}
+
 // Groups returns the groups in order of first appearance.
 func (l *Link) Groups() []*Group { return l.index().groups }
 

@@ -1,11 +1,10 @@
 package rules
 
 import (
-	"fmt"
+	"path"
 	"slices"
+	"strings"
 
-	"linkonce/internal/cxx/cxxinfo"
-	"linkonce/internal/cxx/odr"
 	"linkonce/internal/cxx/overrun"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -31,19 +30,17 @@ func linkClient(s *run.Subject) overrun.Client {
 			return imageClient(each, each.Program.Executable, s.Link)
 		}
 	}
-	return newClient(s, s.Link.Binary, s.Link)
+	return overrun.Client{Binary: s.Link.Binary, Link: s.Link}
 }
 
-func newClient(s *run.Subject, binary *object.File, made *link.Link) overrun.Client {
-	types := func(file *object.File) []cxxinfo.TypeHash { return run.Cache[odr.Cache](s.Run).Debug(file).Types }
-	return overrun.Client{Binary: binary, Link: made, Types: types, Cache: run.Cache[overrun.Cache](s.Run)}
+// libraryList is a list of files that can be the key of a map.
+type libraryList struct {
+	file *object.File
+	rest any // a libraryList, or nil
 }
 
-// libraryKey tells apart the ways in which programs load one library.
-type libraryKey struct {
-	file      *object.File
-	libraries string
-}
+// libraryObjects holds what a library allocates, for each list of libraries that programs load it with.
+var libraryObjects object.Memo[*work.Memo[libraryList, *overrun.Result]]
 
 // objectsIn returns what an image of a program allocates. A library is followed once for all that load it alike.
 func objectsIn(s *run.Subject, image *link.Image) *overrun.Result {
@@ -64,27 +61,36 @@ func objectsIn(s *run.Subject, image *link.Image) *overrun.Result {
 	case image.System && image.Followed, !image.Plugin && !hasLibraries(image):
 		return &overrun.Result{}
 	case !image.Plugin:
-		key := libraryKey{file: image.File}
+		var loaded libraryList
 		for _, library := range image.Libraries {
 			if library != nil {
-				key.libraries += fmt.Sprintf("%p", library.File)
+				loaded = libraryList{library.File, loaded}
 			}
 		}
-		return run.Cache[work.Memo[libraryKey, *overrun.Result]](s.Run).Get(key, check)
+		return libraryObjects.Get(image.File, func() *work.Memo[libraryList, *overrun.Result] {
+			return new(work.Memo[libraryList, *overrun.Result])
+		}).Get(loaded, check)
 	}
 	return check()
 }
 
+// hasLibraries reports whether an image loads any library beyond those of C and C++ themselves, whose names change
+// when their types do.
 func hasLibraries(image *link.Image) bool {
 	return slices.ContainsFunc(image.Libraries, func(library *link.Image) bool {
-		return library != nil && !overrun.IsRuntime(library.File)
+		if library == nil {
+			return false
+		}
+		stem, _, _ := strings.Cut(path.Base(library.InstallName), ".")
+		return !slices.Contains(languageLibraries, stem)
 	})
 }
 
+var languageLibraries = []string{"libc", "libm", "libpthread", "libgcc_s", "libstdc++", "libc++", "libc++abi", "libunwind"}
+
 func imageClient(s *run.Subject, image *link.Image, made *link.Link) overrun.Client {
 	program := s.Program
-	client := newClient(s, image.File, made)
-	client.Libraries = image.Plugin || hasLibraries(image)
+	client := overrun.Client{Binary: image.File, Link: made}
 	client.Resolve = func(from *object.File, name string) (*object.File, uint64) {
 		importer := image // of which a self-test passes a copy
 		if i := slices.IndexFunc(program.Images, func(each *link.Image) bool { return each.File == from }); i >= 0 {

@@ -1,61 +1,85 @@
 package rules
 
 import (
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
-	"linkonce/internal/finding"
-	"linkonce/internal/run"
 	"linkonce/internal/testutil"
 )
 
-// In a large link, each constructed class must be caught by its type or, where the client has none, by its code.
-func TestALargeLinkLosesNoConstructedClass(t *testing.T) {
+func enterLinux(t *testing.T) testutil.Scratch {
 	if runtime.GOOS != "linux" {
 		t.Skip("the programs are built for Linux")
 	}
-	var want []string
-	for _, name := range expectedOverruns(t, "gcc-O0-static") {
-		if class, member, _ := strings.Cut(name, "::"); member == class+"()" {
-			want = append(want, class)
-		}
+	return testutil.Enter(t)
+}
+
+func overrunNames(t *testing.T, paths ...string) (names []string) {
+	report := scanForOverruns(t, ".", paths...)
+	if len(report.Coverage.Blind) > 0 {
+		t.Errorf("not all was followed: %+v", report.Coverage.Blind)
 	}
+	for _, f := range report.Findings {
+		names = append(names, f.Name)
+	}
+	return slices.Sorted(slices.Values(names))
+}
+
+func TestOverrunsDoNotDependOnTheSizeOrOrderOfALink(t *testing.T) {
+	want := expectedOverruns(t, "gcc-O0-static")
 	source := testutil.Path("..", "src", "overrun")
 	for _, compiler := range []string{"g++ -O0", "clang++-19 -O0 -stdlib=libc++", "clang++-19 -O2"} {
 		t.Run(compiler, func(t *testing.T) {
-			s := testutil.Enter(t)
-			s.Write("ballast.h", `asm(".text\n.skip 1200000");`)
-			compile := compiler + " -g -w -std=c++17 -fsized-deallocation -DHOSTED -include ballast.h -c"
+			s := enterLinux(t)
+			s.Write("other.cpp", `void other() { asm(".skip 1200000, 0"); }`)
+			compile := compiler + " -w -std=c++17 -fsized-deallocation -DHOSTED -c"
 			s.Run(compile, source+"/library.cpp", "-DLARGE", "-O2")
-			for _, macro := range []string{"-ULARGE", "-DLARGE"} {
-				s.Run(compile, source+"/client.cpp", macro)
-				s.Run(compiler + " client.o library.o -o app")
-				got := classesReported(t, "app", "client.o", "library.o")
-				if missed := without(want, got); macro == "-ULARGE" && len(missed) > 0 {
-					t.Errorf("missed %q", missed)
-				} else if macro == "-DLARGE" && len(got) > 0 {
-					t.Errorf("the fixed client has %q", got)
+			s.Run(compile, "-g", source+"/client.cpp", "other.cpp")
+			s.Run("ar rcs crt.a client.o")
+			for _, order := range []string{"client.o library.o other.o", "other.o library.o crt.a"} {
+				s.Run(compiler + " -o app " + order)
+				if got := overrunNames(t, strings.Fields("app "+order)...); !slices.Equal(got, want) {
+					t.Errorf("%s: missed %q, and did not expect %q", order, without(want, got), without(got, want))
 				}
 			}
 		})
 	}
 }
 
-func classesReported(t *testing.T, paths ...string) (classes []string) {
-	report, err := run.Scan(t.Context(), run.Options{Paths: paths}, []*run.Rule{typeLayoutMismatch, objectOverrun})
-	if err != nil {
-		t.Fatal(err)
+const recursiveParser = `struct parser { long depth, last[24]; };
+void list(struct parser *);
+void value(struct parser *p) { p->last[23] = 0; if (p->depth--) list(p); }
+void list(struct parser *p) { value(p); }
+`
+
+// Whichever of two functions that call each other is met first, the other is known in full afterwards.
+func TestRecursionHidesNoOverrunInAnyOrder(t *testing.T) {
+	s := enterLinux(t)
+	s.Write("parser.c", recursiveParser)
+	s.Write("enough.c", "void *malloc(unsigned long), value(void *);\nvoid enough(void) { value(malloc(200)); }")
+	s.Write("small.c", "void *malloc(unsigned long), list(void *);\nint main(void) { list(malloc(8)); }")
+	s.Run("gcc -c parser.c enough.c small.c")
+	for _, order := range []string{"enough.o small.o", "small.o enough.o"} {
+		s.Run("gcc -o app parser.o " + order)
+		if got := overrunNames(t, "app"); !slices.Equal(got, []string{"list"}) {
+			t.Errorf("%s: got %q", order, got)
+		}
 	}
-	if !slices.ContainsFunc(report.Coverage.Blind, func(b finding.Blind) bool {
-		return strings.HasPrefix(b.Reason, "in a large link")
-	}) {
-		t.Errorf("the link does not count as large: %+v", report.Coverage.Blind)
+}
+
+func TestAnOverrunIsFoundAtTheEndOfALongChainOfCalls(t *testing.T) {
+	const calls = 300
+	s := enterLinux(t)
+	source := "void *malloc(unsigned long);\nvoid f0(long *p) { p[9] = 0; }\n"
+	for i := range calls {
+		source += fmt.Sprintf("void f%d(long *p) { f%d(p); }\n", i+1, i)
 	}
-	for _, f := range report.Findings {
-		class, _, _ := strings.Cut(f.Name, "::")
-		classes = append(classes, class)
+	s.Write("chain.c", source+fmt.Sprintf("int main(void) { f%d(malloc(8)); }", calls))
+	s.Run("gcc chain.c -o app")
+	if got := overrunNames(t, "app"); len(got) != 1 {
+		t.Errorf("got %q", got)
 	}
-	return classes
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"linkonce/internal/cxx/overrun"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/debuginfo"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -77,7 +78,7 @@ func reportObjects(p *run.Pass, sources *overrun.Sources, cause *overrun.Cause) 
 	o := objects[0]
 	culprit := o.Culprit()
 	last, _ := o.Reach.Last()
-	f := finding.Finding{Symbol: culprit.Name(), Name: functionName(culprit), Type: overrun.ClassOf(culprit.Name())}
+	f := finding.Finding{Symbol: culprit.Name(), Name: functionName(culprit), Type: cxxname.Parse(culprit.Name()).Class()}
 	user, owner := sideOf(p, sources, culprit, culprit.Entry), sideOf(p, sources, o.Asker, o.AskedAt)
 	user.Size, owner.Size = uint64(o.Reach.End), uint64(o.Size)
 	if p.Program != nil {
@@ -117,6 +118,8 @@ func functionName(f *overrun.Function) string {
 	return symname.Readable(f.Name())
 }
 
+var sourceLines object.Memo[*debuginfo.Info]
+
 // sideOf says which object or image an instruction is from, and from which line.
 func sideOf(p *run.Pass, sources *overrun.Sources, in *overrun.Function, pc uint64) finding.ReportedCopy {
 	side := finding.ReportedCopy{Object: in.File.Name}
@@ -127,7 +130,7 @@ func sideOf(p *run.Pass, sources *overrun.Sources, in *overrun.Function, pc uint
 		}
 		debug, addr = sources.Origin(pc)
 	}
-	info := run.Cache[object.Memo[*debuginfo.Info]](p.Run).Get(debug, func() *debuginfo.Info {
+	info := sourceLines.Get(debug, func() *debuginfo.Info {
 		info, _ := debuginfo.Open(debug) // a finding is worth reporting without its line
 		return info
 	})
@@ -169,7 +172,7 @@ func storageLine(o *overrun.Object, file string) string {
 func callsLine(o *overrun.Object) string {
 	var calls []string
 	for step := o.Reach.Next; step != nil; step = step.Next {
-		calls = append(calls, cmp.Or(overrun.ShortName(step.In.Name()), functionName(step.In)))
+		calls = append(calls, cmp.Or(cxxname.Parse(step.In.Name()).Qualified(), functionName(step.In)))
 	}
 	if len(calls) < 2 {
 		return ""

@@ -2,8 +2,6 @@
 package amd64
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"strings"
 
@@ -39,7 +37,7 @@ const (
 // Arch is x86-64.
 var Arch = &instr.Arch{
 	Decode: func(code []byte, pc uint64, in *instr.Inst) { Decode(code, pc, in) }, Text: text,
-	Operation: operation, Extensions: extensions, LooksUnoptimized: looksUnoptimized, SearchCalls: searchCalls,
+	Operation: operation, Extensions: extensions, LooksUnoptimized: looksUnoptimized,
 	Alignment: 1,
 	Context:   r14, Stack: rsp, Frame: rbp, Result: rax,
 	Arguments:         []instr.Reg{rdi, rsi, rdx, rcx, r8, r9},
@@ -262,17 +260,4 @@ func text(code []byte, pc uint64) string {
 		return fmt.Sprintf(".byte % #x", code)
 	}
 	return strings.TrimSpace(x86asm.IntelSyntax(decoded, pc, nil))
-}
-
-func searchCalls(code []byte, pc uint64, visit func(pc, target uint64)) {
-	const call, jump, length = 0xe8, 0xe9, 5
-	for _, opcode := range [...]byte{call, jump} {
-		for at := 0; ; at++ {
-			skipped := bytes.IndexByte(code[at:], opcode)
-			if at += skipped; skipped < 0 || at+length > len(code) {
-				break
-			}
-			visit(pc+uint64(at), pc+uint64(at+length)+uint64(int32(binary.LittleEndian.Uint32(code[at+1:]))))
-		}
-	}
 }

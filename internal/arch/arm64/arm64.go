@@ -20,7 +20,7 @@ const linkRegister instr.Reg = 30
 // Arch is arm64, arm64e and arm64e.x1. Signing a pointer counts as leaving it as it is.
 var Arch = &instr.Arch{
 	Decode: decode, Text: text,
-	Operation: operation, Extensions: extensions, LooksUnoptimized: looksUnoptimized, SearchCalls: searchCalls,
+	Operation: operation, Extensions: extensions, LooksUnoptimized: looksUnoptimized,
 	Alignment: 4,
 	Context:   22, Stack: 31, Frame: 29, Result: 0,
 	Arguments:     []instr.Reg{0, 1, 2, 3, 4, 5, 6, 7},
@@ -233,14 +233,6 @@ func decodeControl(w word, pc uint64, in *instr.Inst) {
 		in.Clobbers = w.reg(0).Bit()
 	case w&0xffe00000 != 0xd5000000: // all but hints, barriers and msr
 		in.Op = instr.Unknown
-	}
-}
-
-func searchCalls(code []byte, pc uint64, visit func(pc, target uint64)) {
-	for ; len(code) >= 4; code, pc = code[4:], pc+4 {
-		if w := word(binary.LittleEndian.Uint32(code)); w&0x7c000000 == 0x14000000 { // b, bl
-			visit(pc, pc+uint64(w.signed(0, 26)<<2))
-		}
 	}
 }
 

@@ -100,9 +100,6 @@ type Arch struct {
 	Extensions func(code []byte) isa.Usage
 	// LooksUnoptimized reports whether a function starts by storing its first argument in its frame.
 	LooksUnoptimized func(code []byte) bool
-	// SearchCalls visits all that may be direct calls or jumps in some code, without decoding it. Where instructions
-	// vary in length, it also visits bytes that only look like one.
-	SearchCalls func(code []byte, pc uint64, visit func(pc, target uint64))
 
 	// Alignment is that of every instruction. Above 1, decoding can go on after one that is not understood.
 	Alignment int
@@ -127,7 +124,6 @@ var Opaque = &Arch{
 	Operation:        func([]byte) Operation { return Operation{} },
 	Extensions:       func([]byte) isa.Usage { return isa.Usage{} },
 	LooksUnoptimized: func([]byte) bool { return false },
-	SearchCalls:      func([]byte, uint64, func(pc, target uint64)) {},
 	Alignment:        1,
 	Stack:            1, Arguments: []Reg{0}, Indirect: None,
 }

@@ -7,7 +7,7 @@ import (
 
 func init() {
 	t := Target{
-		Machine: "x86_64", PointerSize: 8, Code: amd64.Arch, AbsoluteOperands: true,
+		Machine: "x86_64", PointerSize: 8, Code: amd64.Arch, DebugStack: 7, DebugFrame: 6, AbsoluteOperands: true,
 		SetFirstArgument: func(value uint16) [][]byte {
 			const movToEDI = 0xbf
 			return [][]byte{le.AppendUint32([]byte{movToEDI}, uint32(value))}

@@ -9,7 +9,8 @@ const arm64Nop = 0xd503201f
 
 func init() {
 	t := Target{
-		Machine: "aarch64", PointerSize: 8, Code: arm64.Arch, Anchors: true, Outlines: true, FieldsInWords: true,
+		Machine: "aarch64", PointerSize: 8, Code: arm64.Arch, DebugStack: 31, DebugFrame: 29,
+		Anchors: true, Outlines: true, FieldsInWords: true,
 		Rewritten: arm64Rewritten, Nop: arm64Nop, PairTarget: arm64PairTarget,
 		SetFirstArgument: func(value uint16) [][]byte {
 			const movToW0, movToX0 = 0x52800000, 0xd2800000

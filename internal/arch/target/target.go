@@ -20,6 +20,9 @@ type Target struct {
 	// Code is nil for a target without a decoder. Whatever needs its instructions is then not checked.
 	Code *instr.Arch
 
+	// DebugStack and DebugFrame are DWARF's numbers for the stack pointer and the frame pointer.
+	DebugStack, DebugFrame int
+
 	VariadicOnStack        bool // variadic arguments never go in registers
 	ConstructorsReturnThis bool
 	Anchors                bool // GCC reaches a file's private data from one section anchor

@@ -11,7 +11,6 @@ import (
 	"sort"
 
 	"linkonce/internal/arch/instr"
-	"linkonce/internal/memory"
 )
 
 // Bounds for one function, far above any that a compiler has been seen to need.
@@ -109,7 +108,6 @@ type Analyzer struct {
 	spare      State                    // for the entry of a part, or a look into a callee
 	insts      [maxDepth + 2]instr.Inst // by depth of call; on the stack they would escape
 	classified instr.Inst
-	stubState  State // of the callee that is being classified
 	function   span
 	limit      uint64 // the next block's address, where the current run ends
 	table      jumpTable
@@ -132,7 +130,7 @@ func (im *Image) NewAnalyzer(convention Convention, options Options) *Analyzer {
 }
 
 func (im *Image) newAnalyzer(callees int) *Analyzer {
-	cache := memory.Table[cachedCallee](callees)
+	cache := make([]cachedCallee, callees)
 	return &Analyzer{image: im, arch: im.Arch, callees: cache, layouts: map[uint64]*layout{}}
 }
 

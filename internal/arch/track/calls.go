@@ -11,8 +11,6 @@ const (
 	maxStraight = 256
 	// maxDepth bounds outlined functions that call outlined functions.
 	maxDepth = 6
-	// maxStub is the length of the longest linker stub, in instructions.
-	maxStub = 6
 	// throughSlot marks the address of a slot that holds a callee, as against that of the callee.
 	throughSlot = 1 << 63
 )
@@ -64,23 +62,21 @@ func (a *Analyzer) classify(addr uint64) callee {
 	if name := a.image.library[addr]; name != "" {
 		return a.named(name)
 	}
+	if section := a.image.sectionAt(addr); section != nil && section.stubs {
+		return a.named(a.image.importAt(addr))
+	}
+	if a.charter != nil && !a.image.Target.Outlines {
+		return callee{}
+	}
 	var (
-		in      = &a.classified
-		regs    = &a.stubState
-		written instr.Mask
-		saved   bool // the frame pointer
-		habits  registerUse
+		in     = &a.classified
+		saved  bool // the frame pointer
+		habits registerUse
 	)
-	regs.reset()
 	code, function := a.image.codeAt(addr), a.image.functionAt(addr)
 	for count := 0; count < maxStraight && addr < function.end; count++ {
 		a.arch.Decode(code, addr, in)
-		stub := count < maxStub && written&^a.arch.LinkerScratch == 0
-		if a.charter != nil {
-			if habits.note(in, a.arch); !stub && !a.charter.outlines {
-				break
-			}
-		}
+		habits.note(in, a.arch)
 		switch in.Op {
 		case instr.Unknown, instr.Branch, instr.Trap:
 			return callee{}
@@ -88,22 +84,14 @@ func (a *Analyzer) classify(addr uint64) callee {
 			if in.Direct() && function.contains(uint64(in.Imm)) {
 				return callee{}
 			}
-			if to := a.destination(regs, in, addr); stub && to.Kind() == fetchedKind {
-				return a.named(a.image.importAt(uint64(to.Offset())))
-			}
 			fallthrough
 		case instr.Return:
 			return callee{straight: true, outlined: habits.borrows}
-		case instr.Store, instr.Call, instr.Repeat:
+		case instr.Store:
 			saved = saved || in.Reg == a.arch.Frame
-			written = ^instr.Mask(0)
-		default:
-			if saved && in.Reg == a.arch.Frame && in.Base == a.arch.Stack && in.Op == instr.Add {
+		case instr.Add:
+			if saved && in.Reg == a.arch.Frame && in.Base == a.arch.Stack {
 				return callee{}
-			}
-			written |= in.Reg.Bit() | in.Clobbers
-			if stub {
-				a.step(regs, in, addr)
 			}
 		}
 		addr, code = addr+uint64(in.Len), code[in.Len:]

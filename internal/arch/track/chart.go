@@ -15,7 +15,7 @@ type Chart struct {
 	// Saves has the offsets, from the stack pointer at the entry, at which the caller's registers are kept.
 	Saves       []int64
 	Unoptimized bool
-	used        []uint64 // has a bit for each byte of the frame, from the top, that is stored to or escapes
+	Partial     bool // it has more stack slots or calls than can be told apart
 }
 
 // StepKind says what a step does.
@@ -70,7 +70,6 @@ type Charter struct {
 	*Analyzer
 	ending    func(name string) StepKind
 	arguments [MaxArguments]instr.Reg
-	outlines  bool // compilers for the architecture move common instructions into functions of their own
 
 	entry     uint64
 	everyCall bool
@@ -84,13 +83,14 @@ type Charter struct {
 	last      instr.Op
 	stopped   bool // the latest call does not return
 	firsts    []int32
-	used      []uint64
+	partial   bool
+	farCalls  map[uint64]uint64 // the identity of the result, for each call that is far from the entry
 }
 
 // NewCharter returns a charter. ending says Throw or Abort of a function that does not return, and else 0.
 func (im *Image) NewCharter(ending func(name string) StepKind) *Charter {
-	const callees = 1 << 8 // each check has a charter for each library, and few need more
-	c := &Charter{ending: ending, outlines: im.Target.Outlines}
+	const callees = 1 << 8 // a check has a charter for each library, and most calls go to stubs and neighbours
+	c := &Charter{ending: ending}
 	c.Analyzer = im.newAnalyzer(callees)
 	c.ends, c.charter = c, c
 	for i := copy(c.arguments[:], im.Arch.Arguments); i < MaxArguments; i++ {
@@ -105,7 +105,7 @@ func (im *Image) NewCharter(ending func(name string) StepKind) *Charter {
 func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 	c.entry, c.loops = entry, c.loops[:0]
 	c.everyCall = len(given) > 0
-	c.saved, c.saves, c.used = 0, c.saves[:0], c.used[:0]
+	c.saved, c.saves, c.partial, c.farCalls = 0, c.saves[:0], false, nil
 	c.spills, c.homes = c.arch.LooksUnoptimized(c.image.codeAt(entry)), [MaxArguments]Value{}
 	s := c.Entry(c.arch.Result, Unknown)
 	for i, r := range c.arguments {
@@ -123,30 +123,6 @@ func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 	return c.joinBlocks()
 }
 
-// maxFrame bounds the bytes of a frame whose use is noted.
-const maxFrame = 1 << 20
-
-// UsesWithin reports whether the function may store to its frame, or hand out an address of it, after the start of an
-// object and before its end.
-func (c *Chart) UsesWithin(object Value, size uint32) bool {
-	if !object.InFrame() || -object.Offset() >= maxFrame {
-		return true
-	}
-	for depth := -object.Offset() - 1; depth > max(-object.Offset()-int64(size), 0); depth-- {
-		if depth/64 < int64(len(c.used)) && c.used[depth/64]>>(depth%64)&1 != 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *Charter) noteUse(v Value) {
-	if depth := -v.Offset(); v.InFrame() && depth < maxFrame {
-		c.used = append(c.used, make([]uint64, max(int(depth/64)+1-len(c.used), 0))...)
-		c.used[depth/64] |= 1 << (depth % 64)
-	}
-}
-
 func (c *Charter) joinBlocks() *Chart {
 	steps, calls := int32(2), 0
 	c.firsts = c.firsts[:0]
@@ -154,8 +130,7 @@ func (c *Charter) joinBlocks() *Chart {
 		c.firsts = append(c.firsts, steps)
 		steps, calls = steps+int32(len(b.steps))+1, calls+len(b.calls)
 	}
-	chart := &Chart{make([]Step, 0, steps), make([]Call, 0, calls), slices.Clone(c.saves), c.spills,
-		slices.Clone(c.used)}
+	chart := &Chart{make([]Step, 0, steps), make([]Call, 0, calls), slices.Clone(c.saves), c.spills, c.partial}
 	first := func(addr uint64) int32 {
 		block, _ := c.search(addr)
 		return c.firsts[block]
@@ -217,8 +192,6 @@ func (c *Charter) branch(target, pc uint64) bool {
 
 func (c *Charter) put(s *State, addr Value, size int64, v Value) {
 	s.escape(v)
-	c.noteUse(addr)
-	c.noteUse(v)
 	switch v.Kind() {
 	case ForeignKind:
 		// A prologue stores by the stack or frame pointer. Code like setjmp stores the same registers in an object.
@@ -243,6 +216,7 @@ func (c *Charter) put(s *State, addr Value, size int64, v Value) {
 	// Other memory can change under another name.
 	if addr.Kind() == StackKind {
 		s.Write(addr, size, v)
+		c.partial = c.partial || len(s.slots) == maxSlots
 	}
 }
 
@@ -253,7 +227,7 @@ func (c *Charter) callTo(s *State, to Value, pc uint64, depth int) {
 	} else if addr, known := to.Address(); known {
 		called, target = c.calleeAt(addr), addr
 	}
-	if c.stopped = false; called.outlined && c.outlines && depth < maxDepth {
+	if c.stopped = false; called.outlined && depth < maxDepth {
 		c.runInPlace(s, target, depth)
 		return
 	}
@@ -268,12 +242,11 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 		if v := s.Regs[r]; r != instr.None {
 			call.Arguments[i] = v
 			s.escape(v)
-			c.noteUse(v)
 			matters = matters || target != 0 && (v.isPointer() || c.image.couldBeAddress(v))
 		}
 	}
-	if id := pc - c.entry + MaxArguments; matters && followResult && pc >= c.entry && id < 1<<idBits {
-		call.Result = newValue(OwnKind, id)
+	if matters && followResult {
+		call.Result = c.resultAt(pc)
 	}
 	if b := c.current; matters {
 		c.chart(Step{Kind: Pass, PC: pc, Index: int32(len(b.calls))})
@@ -285,6 +258,32 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 	c.forgetEscaped(s)
 	s.destroyScratch(c.arch.Scratch)
 	s.Regs[c.arch.Result] = call.Result
+}
+
+// resultAt returns the base that a call gives. Its identity is the distance from the entry, where that fits.
+func (c *Charter) resultAt(pc uint64) Value {
+	const near = 1 << (idBits - 1)
+	if pc-c.entry < near-MaxArguments {
+		return newValue(OwnKind, pc-c.entry+MaxArguments)
+	}
+	if c.farCalls == nil {
+		c.farCalls = map[uint64]uint64{}
+	}
+	if c.farCalls[pc] == 0 {
+		c.farCalls[pc] = near + uint64(len(c.farCalls))
+	}
+	if len(c.farCalls) >= near {
+		c.partial = true
+		return Unknown
+	}
+	return newValue(OwnKind, c.farCalls[pc])
+}
+
+// skip passes an instruction that is not understood, which may have changed any register or slot.
+func (c *Charter) skip(s *State) {
+	c.chart(Step{Kind: Exit})
+	s.destroy(^(c.arch.Stack.Bit() | c.arch.Frame.Bit()))
+	s.slots = s.slots[:0]
 }
 
 // forgetEscaped drops the slots that a callee can change. An object has no known end, so that is all from its start.

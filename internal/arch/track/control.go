@@ -65,6 +65,10 @@ func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
 			case instr.Jump:
 				return a.jump(a.destination(s, in, pc), pc)
 			case instr.Unknown:
+				if a.charter != nil && length > 0 {
+					a.charter.skip(s)
+					break
+				}
 				a.Partial(notUnderstood)
 				return 0, false
 			default:

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/arch/listing"
 	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
@@ -38,21 +39,14 @@ func (s span) contains(addr uint64) bool { return addr-s.start < s.end-s.start }
 type codeSection struct {
 	span
 	bytes []byte
+	stubs bool
 }
 
 // NewImage indexes the functions of a linked binary, or of the result of object.File.Resolved.
 // The functions that isLibrary picks are known by name, and not followed.
 func NewImage(file *object.File, isLibrary func(name string) bool) *Image {
 	im := newImage(file)
-	im.readSymbols(isLibrary, im.StartsMissing)
-	return im
-}
-
-// NewCImage is NewImage for C and C++, whose compilers give every function an unwind table unless told not to.
-func NewCImage(file *object.File, isLibrary func(name string) bool) *Image {
-	const usualFunction = 1 << 11 // far above the mean size, where none is left out
-	im := newImage(file)
-	im.readSymbols(isLibrary, im.StartsMissing && uint64(len(im.starts)) <= max(im.CodeSize()/usualFunction, 1<<10))
+	im.readSymbols(isLibrary)
 	return im
 }
 
@@ -62,7 +56,7 @@ func newImage(file *object.File) *Image {
 	for i := range file.Sections {
 		s := &file.Sections[i]
 		if s.Is(object.Code) && s.Is(object.Loaded) && len(file.Contents(i)) > 0 && s.Addr+s.Size > s.Addr {
-			im.code = append(im.code, codeSection{span{s.Addr, s.Addr + s.Size}, file.Contents(i)})
+			im.code = append(im.code, codeSection{span{s.Addr, s.Addr + s.Size}, file.Contents(i), s.Is(object.Stubs)})
 		}
 	}
 	slices.SortFunc(im.code, func(a, b codeSection) int { return cmp.Compare(a.start, b.start) })
@@ -76,13 +70,13 @@ func newImage(file *object.File) *Image {
 	return im
 }
 
-func (im *Image) readSymbols(isLibrary func(name string) bool, addStarts bool) {
+func (im *Image) readSymbols(isLibrary func(name string) bool) {
 	file := im.File
 	for i := range file.Symbols {
 		if s := &file.Symbols[i]; s.Section == object.Undefined && file.Kind == object.Relocatable {
 			im.library[s.Addr] = s.Name
 		} else if file.IsCode(s) && !s.Is(object.Label) {
-			if addStarts {
+			if im.StartsMissing {
 				im.starts = append(im.starts, s.Addr)
 			}
 			if isLibrary(s.Name) {
@@ -90,7 +84,7 @@ func (im *Image) readSymbols(isLibrary func(name string) bool, addStarts bool) {
 			}
 		}
 	}
-	if addStarts {
+	if im.StartsMissing {
 		slices.Sort(im.starts)
 		im.starts = slices.Compact(im.starts)
 	}
@@ -167,13 +161,16 @@ func (im *Image) StartsFunction(addr uint64) bool {
 	return found
 }
 
-// importAt names the function whose address is in a slot.
-func (im *Image) importAt(slot uint64) string {
+// importAt names the function that a stub leads to, or whose address is in a slot.
+func (im *Image) importAt(addr uint64) string {
 	if im.File.Kind == object.Relocatable {
-		return cmp.Or(im.library[slot], UnnamedImport)
+		return cmp.Or(im.library[addr], UnnamedImport)
 	}
-	pointer := im.File.PointerAt(slot)
-	return cmp.Or(pointer.Symbol, im.library[pointer.Addr], UnnamedImport)
+	to := listing.TargetAt(im.File, addr)
+	if !to.Here {
+		return cmp.Or(to.Name, UnnamedImport)
+	}
+	return cmp.Or(im.library[to.Addr], UnnamedImport)
 }
 
 // Text disassembles the instruction at an address.
@@ -193,4 +190,22 @@ func (im *Image) Describe(access Access) string {
 		unit = "byte"
 	}
 	return fmt.Sprintf("%s at %#x %s %d %s at offset %#x", actor, access.PC, verb, access.Size, unit, access.Offset)
+}
+
+// Starts returns the known entries of functions, in order.
+func (im *Image) Starts() []uint64 { return im.starts }
+
+// Function returns the extent of the function around an address, which is empty outside the code.
+func (im *Image) Function(addr uint64) (start, end uint64) {
+	function := im.functionAt(addr)
+	return function.start, function.end
+}
+
+// NameAt returns the import that a stub leads to, or the library function that is linked in at an address.
+func (a *Analyzer) NameAt(addr uint64) string { return a.calleeAt(addr).name }
+
+// couldBeAddress reports whether a value is an address, or a number that is one in code with a fixed place.
+func (im *Image) couldBeAddress(v Value) bool {
+	addr, known := v.Address()
+	return known && (v.id() != 0 || im.File.Kind == object.Executable && addr >= im.hull.start)
 }

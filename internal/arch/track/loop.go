@@ -6,9 +6,6 @@ import (
 	"linkonce/internal/arch/instr"
 )
 
-// maxLoop is the length of the longest loop that is counted, in instructions.
-const maxLoop = 32
-
 // enterLoop charts the last round of a loop that steps a pointer up to an end, as one that fills an array does. At
 // the head the pointer is no longer known, so two rounds are run from the state before it, and the rest follow.
 func (c *Charter) enterLoop(head uint64) {
@@ -39,7 +36,7 @@ func (c *Charter) enterLoop(head uint64) {
 func (c *Charter) round(head uint64) (distance int64, counted bool) {
 	s, in := &c.spare, &c.insts[1]
 	pc := head
-	for range maxLoop {
+	for pc < c.function.end {
 		c.arch.Decode(c.image.codeAt(pc), pc, in)
 		switch {
 		case in.Op == instr.Branch:

@@ -3,9 +3,10 @@ package overrun
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
+	"sync"
 
+	"linkonce/internal/cxxname"
 	"linkonce/internal/object"
 )
 
@@ -17,15 +18,19 @@ func (o *Object) Culprit() *Function {
 		chain = append(chain, step.In)
 	}
 	for _, fits := range []func(*Function) bool{
-		func(f *Function) bool { return f.Code != o.In.Code && !IsStandard(f.Name()) },
-		func(f *Function) bool { return !f.isLinkOnce() && !IsStandard(f.Name()) },
-		func(f *Function) bool { return !IsStandard(f.Name()) },
+		func(f *Function) bool { return f.Code != o.In.Code && !f.isStandard() },
+		func(f *Function) bool { return !f.isLinkOnce() && !f.isStandard() },
+		func(f *Function) bool { return !f.isStandard() },
 	} {
 		if i := slices.IndexFunc(chain, fits); i >= 0 {
 			return chain[i]
 		}
 	}
 	return append(chain, o.In)[0]
+}
+
+func (f *Function) isStandard() bool {
+	return cxxname.InStandard(f.Name()) || cxxname.Parse(f.Name()).IsLibrary()
 }
 
 func (f *Function) isLinkOnce() bool {
@@ -38,24 +43,31 @@ func (f *Function) isLinkOnce() bool {
 // Crosses reports whether the culprit is in another image.
 func (o *Object) Crosses() bool { return o.Culprit().Code != o.In.Code }
 
-// asker returns the function that asks for the object, and its call: for make_shared, the nearest outside the
-// standard library. It may search all of the image.
-func (o *Object) asker() (*Function, uint64) {
-	f, pc := o.In, o.PC
-	for hops := 0; hops < maxHops && IsStandard(f.Name()); hops++ {
-		var caller uint64
-		f.SearchCalls(0, math.MaxUint64, func(at, target uint64) {
-			if caller == 0 && (target == f.Entry || f.isStubOrLibrary(target) && f.charter.NameAt(target) == f.Name()) {
-				caller = at
-			}
-		})
-		if caller == 0 {
-			break
-		}
-		start, _ := f.Function(caller)
-		f, pc = f.function(start), caller
+// findAskers gives each overrun the function that asks for the object: for make_shared, the nearest caller outside the
+// standard library.
+func (c *checker) findAskers(functions []*Function) {
+	type site struct {
+		in *Function
+		pc uint64
 	}
-	return f, pc
+	callers := sync.OnceValue(func() map[*Function]site {
+		first := map[*Function]site{}
+		for _, f := range slices.Backward(functions) {
+			for i := 0; f.chart != nil && i < len(f.chart.Calls); i++ {
+				first[c.callee(f.Code, &f.chart.Calls[i])] = site{f, f.chart.Calls[i].PC}
+			}
+		}
+		return first
+	})
+	for _, o := range c.Overruns {
+		o.Asker, o.AskedAt = o.In, o.PC
+		for seen := map[*Function]bool{}; !seen[o.Asker] && o.Asker.isStandard(); {
+			seen[o.Asker] = true
+			if caller, called := callers()[o.Asker]; called {
+				o.Asker, o.AskedAt = caller.in, caller.pc
+			}
+		}
+	}
 }
 
 // Cause is the objects that one class or function overruns.
@@ -67,14 +79,18 @@ type Cause struct {
 
 // byCause groups overruns.
 func byCause(overruns []*Object) (causes []*Cause) {
-	byKey := map[any]*Cause{}
+	type key struct {
+		identity string
+		unnamed  *Function
+	}
+	byKey := map[key]*Cause{}
 	unnamed := map[string]int{}
 	for _, o := range overruns {
 		culprit := o.Culprit()
-		identity := cmp.Or(ClassOf(culprit.Name()), culprit.Name())
-		var key any = identity
+		identity := cmp.Or(cxxname.Parse(culprit.Name()).Class(), culprit.Name())
+		key := key{identity: identity}
 		if identity == "" {
-			key = culprit
+			key.unnamed = culprit
 		}
 		cause := byKey[key]
 		if cause == nil {

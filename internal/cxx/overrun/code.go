@@ -3,14 +3,12 @@ package overrun
 import (
 	"linkonce/internal/arch/track"
 	"linkonce/internal/object"
+	"linkonce/internal/swift/mangling"
 	"linkonce/internal/work"
 )
 
-// Cache keeps what is learnt of files for a run. Its zero value is ready, and it is safe for concurrent use.
-type Cache struct {
-	images        object.Memo[*track.Image]
-	constructions object.Memo[[]construction]
-}
+// libraries holds the index of each library's functions, which serves all its clients.
+var libraries object.Memo[*track.Image]
 
 // Code is an image, as one check reads it.
 type Code struct {
@@ -22,36 +20,43 @@ type Code struct {
 	tables    map[track.Value]*Reach
 }
 
-// Function is a function with what has been learnt of it.
+// Function is a function, with what the check has found out about it.
 type Function struct {
 	*Code
 	Entry uint64
 
-	name    string // if it was found by name
+	name    string
 	chart   *track.Chart
-	charted bool
-	reaches []answer
-	uses    map[track.Value]int // how many steps use each base, in a long chart
+	reaches []*knownReach
+	returns track.Value // in terms of the arguments
 
-	returns      track.Value // in terms of the arguments
-	returnsKnown bool
+	// These are kept only while its own objects are checked.
+	uses      map[track.Value]int // how many steps use each base
+	described *described
+
+	named, charted, returnsKnown bool
 }
 
-func newCode(image *track.Image, names *object.File) *Code {
+func newCode(image *track.Image) *Code {
 	return &Code{
-		Image: image, names: names, charter: image.NewCharter(ending),
+		Image: image, names: image.File, charter: image.NewCharter(ending),
 		functions: map[uint64]*Function{}, imports: map[string]*Function{}, tables: map[track.Value]*Reach{},
 	}
 }
 
-func (c *checker) codeOf(file *object.File) *Code {
-	code := c.codes[file]
-	if code == nil {
-		image := c.Cache.images.Get(file, func() *track.Image { return track.NewCImage(file, isLibrary) })
-		code = newCode(image, file)
-		c.codes[file] = code
+// forget drops all that a result does not need, since that outlives the check.
+func (code *Code) forget() {
+	for _, f := range code.functions {
+		f.chart, f.reaches = nil, nil
 	}
-	return code
+	code.charter, code.functions, code.imports, code.tables = nil, nil, nil, nil
+}
+
+func (c *checker) codeOf(file *object.File) *Code {
+	if c.codes[file] == nil {
+		c.codes[file] = newCode(libraries.Get(file, func() *track.Image { return track.NewImage(file, isLibrary) }))
+	}
+	return c.codes[file]
 }
 
 func (code *Code) function(entry uint64) *Function {
@@ -65,28 +70,33 @@ func (code *Code) function(entry uint64) *Function {
 
 // Name returns the function's symbol, or "" if it has none.
 func (f *Function) Name() string {
-	if f.name != "" {
-		return f.name
+	if !f.named {
+		f.named = true
+		for symbol := range f.names.At(f.Entry) {
+			f.name = symbol.Name
+			break
+		}
 	}
-	for symbol := range f.names.At(f.Entry) {
-		return symbol.Name
-	}
-	return ""
+	return f.name
 }
 
-func (f *Function) charts() *track.Chart {
+// isCharted charts a function if that is still to do, and reports whether it can be followed.
+func (c *checker) isCharted(f *Function) bool {
 	if !f.charted {
-		f.charted = true
-		f.chart = f.charter.Chart(f.Entry)
+		f.chart, f.charted = f.charter.Chart(f.Entry), true
 	}
-	return f.chart
+	if f.chart == nil || f.chart.Partial {
+		c.gap(tooLarge)
+	}
+	return f.chart != nil
 }
 
-// chartAll charts functions in parallel, which is much of the work of following them.
-func (code *Code) chartAll(pool *work.Pool, entries []uint64) []*Function {
-	functions := make([]*Function, len(entries))
-	for i, entry := range entries {
-		functions[i] = code.function(entry)
+// chartAll charts the functions of the client, in parallel. It leaves out those of Swift, which make no C objects.
+func (code *Code) chartAll(pool *work.Pool) (functions []*Function) {
+	for _, entry := range code.Starts() {
+		if f := code.function(entry); code.NearCode(entry) && !mangling.Is(f.Name()) {
+			functions = append(functions, f)
+		}
 	}
 	charters := make([]*track.Charter, pool.Workers())
 	charters[0] = code.charter
@@ -94,7 +104,7 @@ func (code *Code) chartAll(pool *work.Pool, entries []uint64) []*Function {
 		if charters[worker] == nil {
 			charters[worker] = code.NewCharter(ending)
 		}
-		functions[i].chart, functions[i].charted = charters[worker].Chart(entries[i]), true
+		functions[i].chart, functions[i].charted = charters[worker].Chart(functions[i].Entry), true
 	})
 	return functions
 }
@@ -117,7 +127,7 @@ func (c *checker) imported(from *Code, name string) *Function {
 	}
 	if file, addr := c.resolve(from, name); file != nil {
 		f = c.codeOf(file).function(addr)
-		f.name = name
+		f.name, f.named = name, true
 	}
 	from.imports[name] = f
 	return f

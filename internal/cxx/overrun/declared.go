@@ -2,57 +2,68 @@ package overrun
 
 import (
 	"debug/dwarf"
-	"math"
 	"slices"
 	"strings"
 
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/die"
-	"linkonce/internal/symname"
 )
 
 // described is the debug information of a function, at one of its calls.
 type described struct {
-	data      *die.Data
-	function  die.Entry
+	*debugFile
+	locals    []local
 	entry, pc uint64 // as the debug information has them
 }
 
 // local is a variable or parameter of a function, or of one that is inlined there.
 type local struct {
-	die.Entry
-	inScope bool // at the call
+	at       die.Ref
+	scope    []die.Range // nil for the whole function
+	variable bool        // and no parameter
+
+	inFrame  bool
+	register int // as DWARF numbers them
+	offset   int64
 }
 
-func (d *described) eachLocal(visit func(*local)) {
-	var l local
-	inScope := []bool{true} // by depth
-	for w, enter := d.function.Walk(), false; w.Step(enter); {
+func (d *described) readLocals(function *die.Entry) {
+	var e die.Entry
+	scopes := [][]die.Range{nil} // by depth
+	for w, enter := function.Walk(), false; w.Step(enter); {
 		enter = w.Tag() == dwarf.TagLexDwarfBlock || w.Tag() == dwarf.TagInlinedSubroutine
-		l.inScope = inScope[w.Depth]
-		if enter && w.Read(&l.Entry) {
-			inScope = append(inScope[:w.Depth+1], l.inScope && covers(l.Code(), d.pc))
-		} else if enter {
+		switch isLocal := w.Tag() == dwarf.TagVariable || w.Tag() == dwarf.TagFormalParameter; {
+		case !enter && !isLocal:
+		case !w.Read(&e):
 			return
-		} else if (w.Tag() == dwarf.TagVariable || w.Tag() == dwarf.TagFormalParameter) && w.Read(&l.Entry) {
-			visit(&l)
+		case enter:
+			scopes = append(scopes[:w.Depth+1], append([]die.Range{}, e.Code()...))
+		default:
+			l := local{at: e.At, scope: scopes[w.Depth], variable: e.Tag == dwarf.TagVariable}
+			l.register, l.offset, l.inFrame = e.InFrame(function)
+			d.locals = append(d.locals, l)
 		}
 	}
+}
+
+func (d *described) inScope(l *local) bool {
+	return l.scope == nil || slices.ContainsFunc(l.scope, func(r die.Range) bool { return r.Low <= d.pc && d.pc < r.High })
 }
 
 // nameAndType reads a variable, of which an inlined instance has only the place.
-func (d *described) nameAndType(at die.Ref) (name string, of die.Ref) {
-	for e := range d.data.Origins(at) {
+func (d *described) nameAndType(l *local) (name string, of die.Entry) {
+	for e := range d.Origins(l.at) {
 		if e.Has(die.Type) {
-			return e.String(die.Name), e.Ref(die.Type)
+			return e.String(die.Name), d.bare(e.Ref(die.Type))
 		}
 	}
-	return "", 0
+	return "", of
 }
 
 // bare reads a type without its qualifiers and typedefs.
 func (d *described) bare(at die.Ref) (e die.Entry) {
-	for hops := 0; hops < maxDepth && d.data.Read(at, &e); hops++ {
+	for hops := 0; hops < maxDepth && d.Read(at, &e); hops++ {
 		switch {
 		case e.Tag == dwarf.TagTypedef || e.Tag == dwarf.TagConstType || e.Tag == dwarf.TagVolatileType:
 			at = e.Ref(die.Type)
@@ -68,6 +79,13 @@ func (d *described) bare(at die.Ref) (e die.Entry) {
 func isClass(e *die.Entry) bool { return e.Tag == dwarf.TagStructType || e.Tag == dwarf.TagClassType }
 
 // qualifiedName spells a class as a demangler does, but without spaces.
+func (d *described) qualifiedName(class *die.Entry) string {
+	if _, known := d.names[class.At]; !known {
+		d.names[class.At] = qualifiedName(class)
+	}
+	return d.names[class.At]
+}
+
 func qualifiedName(class *die.Entry) string {
 	var name string
 	for scope := class.Unit.Root; scope.At != class.At; {
@@ -86,18 +104,15 @@ func qualifiedName(class *die.Entry) string {
 func squeezed(name string) string { return strings.ReplaceAll(name, " ", "") }
 
 // place returns the address of a local at a call, or Unknown.
-func (d *described) place(l *local, f *Function, call *track.Call) track.Value {
-	stack, frame := 7, 6 // as DWARF numbers them
-	if f.File.Arch.IsARM() {
-		stack, frame = 31, 29
-	}
-	switch register, offset, ok := l.InFrame(&d.function); {
-	case ok && register == die.CallFrame:
-		return track.EntryStack.Plus(f.Arch.ReturnAddressSize + offset)
-	case ok && register == stack:
-		return call.Stack.Plus(offset)
-	case ok && register == frame:
-		return call.Frame.Plus(offset)
+func (l *local) place(f *Function, call *track.Call) track.Value {
+	switch {
+	case !l.inFrame:
+	case l.register == die.CallFrame:
+		return track.EntryStack.Plus(f.Arch.ReturnAddressSize + l.offset)
+	case l.register == f.Target.DebugStack:
+		return call.Stack.Plus(l.offset)
+	case l.register == f.Target.DebugFrame:
+		return call.Frame.Plus(l.offset)
 	}
 	return track.Unknown
 }
@@ -109,32 +124,30 @@ func (c *checker) declaredOnStack(o *Object, call *track.Call, addr track.Value,
 	if d == nil {
 		return
 	}
-	var here []local
-	next := int64(math.MaxInt64)
-	optimized := !o.In.chart.Unoptimized
-	d.eachLocal(func(l *local) {
-		switch at := d.place(l, o.In, call); {
+	var here []*local
+	next := int64(o.Reach.End)
+	for i := range d.locals {
+		l := &d.locals[i]
+		switch at := l.place(o.In, call); {
 		case at == addr:
-			here = append(here, *l)
-		case at > addr && at.Region() == addr.Region() && l.Tag == dwarf.TagVariable:
+			here = append(here, l)
+		case at > addr && at < addr.Plus(next) && l.variable:
 			// An optimizer may say that a number lives in the member that it was read from.
-			_, of := d.nameAndType(l.At)
-			if t := d.bare(of); !optimized || isClass(&t) || t.Tag == dwarf.TagArrayType {
-				next = min(next, at.Offset()-addr.Offset())
+			if _, t := d.nameAndType(l); o.In.chart.Unoptimized || isClass(&t) || t.Tag == dwarf.TagArrayType {
+				next = at.Offset() - addr.Offset()
 			}
 		}
-	})
+	}
 	for _, l := range here {
-		name, of := d.nameAndType(l.At)
-		class := d.bare(of)
-		if !l.inScope || !isClass(&class) {
+		name, class := d.nameAndType(l)
+		if !d.inScope(l) || !isClass(&class) {
 			continue
 		}
 		size, exact := int64(class.Uint(die.ByteSize)), class.Has(die.ByteSize)
 		if !exact {
 			size = next
 		}
-		if size > 0 && size < int64(o.Reach.End) && takes(callee, o.Reach.Argument, &class, len(here) == 1) {
+		if size > 0 && size < int64(o.Reach.End) && d.takes(callee, o.Reach.Argument, &class, len(here) == 1) {
 			o.Storage, o.Name = Stack, name
 			o.Size, o.Exact = uint32(size), exact
 		}
@@ -143,20 +156,18 @@ func (c *checker) declaredOnStack(o *Object, call *track.Call, addr track.Value,
 
 // takes reports whether a callee's argument is of a class. Variables share their slots with others, and with
 // temporaries, which DWARF leaves out. C has few of those, and names that do not tell.
-func takes(callee *Function, argument int, class *die.Entry, alone bool) bool {
-	symbol, name := callee.Name(), qualifiedName(class)
-	if !strings.HasPrefix(symbol, "_Z") {
-		return alone && (symbol != "" || class.Unit.Language() == die.C)
+func (d *described) takes(callee *Function, argument int, class *die.Entry, alone bool) bool {
+	function := cxxname.Parse(callee.Name())
+	if function.Kind == cxxname.Plain {
+		return alone && (function.Symbol != "" || class.Unit.Language() == die.C)
 	}
-	if scope := squeezed(ScopeOf(symbol)); argument == 0 && (scope == name || isConstructor(symbol)) {
+	name, scope := d.qualifiedName(class), squeezed(function.Enclosing())
+	if argument == 0 && (scope == name || function.Role == cxxname.Constructor) {
 		return scope == name
 	}
 	// The argument may still be the object of a method, or the place for a result.
-	_, parameters, _ := strings.Cut(squeezed(symname.Readable(symbol)), "(")
-	return alone && name != "" && argument < track.MaxArguments-1 && (argument > 0 || ScopeOf(symbol) == "") &&
-		slices.ContainsFunc(strings.Split(strings.TrimSuffix(parameters, ")"), ","), func(parameter string) bool {
-			return parameter == name+"*" || parameter == name+"&"
-		})
+	return alone && name != "" && argument < track.MaxArguments-1 && (argument > 0 || scope == "") &&
+		slices.ContainsFunc(function.Signature().Parameters, func(of string) bool { return squeezed(of) == name })
 }
 
 // declaredMember looks for the member or base that a constructor is called for, in the classes whose own constructors
@@ -166,21 +177,25 @@ func (c *checker) declaredMember(o *Object, call *track.Call, callee *Function) 
 	if d == nil {
 		return false
 	}
-	var outer []die.Entry
-	d.eachLocal(func(l *local) {
-		if !l.inScope {
-			return
+	addr := call.Arguments[0]
+	for i := range d.locals {
+		l := &d.locals[i]
+		at := l.place(o.In, call)
+		before := at.Kind() == track.StackKind && at <= addr
+		if l.variable && !before || !d.inScope(l) {
+			continue
 		}
-		name, of := d.nameAndType(l.At)
-		t := d.bare(of)
+		name, outer := d.nameAndType(l)
 		if name == "this" {
-			outer = append(outer, d.bare(t.Ref(die.Type)))
-		} else if at, addr := d.place(l, o.In, call), call.Arguments[0]; at.Kind() == track.StackKind &&
-			at <= addr && addr < at.Plus(int64(t.Uint(die.ByteSize))) {
-			outer = append(outer, t)
+			outer = d.bare(outer.Ref(die.Type))
+		} else if !before || addr >= at.Plus(int64(outer.Uint(die.ByteSize))) {
+			continue
 		}
-	})
-	return slices.ContainsFunc(outer, func(class die.Entry) bool { return d.findMember(o, &class, callee) })
+		if d.findMember(o, &outer, cxxname.Parse(callee.Name())) {
+			return true
+		}
+	}
+	return false
 }
 
 // part is a member or a base.
@@ -204,17 +219,21 @@ func (d *described) partsOf(class *die.Entry) (parts []part) {
 	return parts
 }
 
-func (d *described) findMember(o *Object, class *die.Entry, constructor *Function) bool {
+// findMember looks in a class for a part that a constructor builds, and that has less room than its reach.
+func (d *described) findMember(o *Object, class *die.Entry, constructor *cxxname.Name) bool {
 	parts := d.partsOf(class)
 	for _, p := range parts {
+		plainName, _, isTemplate := strings.Cut(p.of.String(die.Name), "<")
+		if !isClass(&p.of) || plainName != constructor.Last() {
+			continue
+		}
 		// A template may be given the derived class, and fill that in. An array may be storage that trails the part.
 		i := slices.IndexFunc(parts, func(other part) bool { return other.offset > p.offset })
-		if i < 0 || !isClass(&p.of) || parts[i].of.Tag == dwarf.TagArrayType ||
-			p.isBase && strings.Contains(p.of.String(die.Name), "<") {
+		if i < 0 || parts[i].of.Tag == dwarf.TagArrayType || p.isBase && isTemplate {
 			continue
 		}
 		size := max(parts[i].offset-p.offset, p.of.Uint(die.ByteSize))
-		if size >= uint64(o.Reach.End) || qualifiedName(&p.of) != squeezed(ClassOf(constructor.Name())) {
+		if size >= uint64(o.Reach.End) || d.qualifiedName(&p.of) != squeezed(constructor.Class()) {
 			continue
 		}
 		if o.Name = "the member " + p.name; p.isBase {

@@ -1,9 +1,8 @@
 package overrun
 
 import (
-	"strings"
-
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
 )
 
 // allocator says which arguments of a function make the size of the block that it returns.
@@ -57,15 +56,27 @@ func ending(name string) track.StepKind {
 		"exit", "_exit", "_Exit", "err", "errx", "pthread_exit", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk":
 		return track.Throw
 	}
-	if strings.HasPrefix(name, "_ZSt") && strings.HasPrefix(name[min(len(name), len("_ZSt00")):], "__throw_") {
+	if len(name) <= longestKnown && cxxname.InStandard(name) && throwers[cxxname.Parse(name).Qualified()] {
 		return track.Throw
 	}
 	return 0
 }
 
+// throwers has the other functions with which libstdc++ throws.
+var throwers = map[string]bool{
+	"std::__throw_bad_exception": true, "std::__throw_bad_typeid": true, "std::__throw_bad_function_call": true,
+	"std::__throw_domain_error": true, "std::__throw_invalid_argument": true, "std::__throw_out_of_range": true,
+	"std::__throw_out_of_range_fmt": true, "std::__throw_runtime_error": true, "std::__throw_range_error": true,
+	"std::__throw_overflow_error": true, "std::__throw_underflow_error": true, "std::__throw_ios_failure": true,
+	"std::__throw_future_error": true, "std::__throw_regex_error": true, "std::__throw_bad_weak_ptr": true,
+	"std::__throw_bad_variant_access": true, "std::__throw_bad_optional_access": true,
+}
+
+// longestKnown is the length of the longest symbol in this file. Most C++ names are longer, and need not be read.
+const longestKnown = len("_ZSt19__throw_regex_errorNSt15regex_constants10error_typeE")
+
 // isLibrary picks the functions that are known by name even where they are linked in.
 func isLibrary(name string) bool {
-	const longest = 40 // most C++ names are longer, and need not be read
-	return len(name) <= longest &&
+	return len(name) <= longestKnown &&
 		(allocators[name] != nil || isSizedDelete(name) || ending(name) != 0 || track.Buffers(name) != nil)
 }

@@ -3,13 +3,16 @@
 //
 // Only what happens on every path counts. A function may test a length or a tag before it goes further, a base class
 // may cast itself to a derived one, and a constructor may fill storage that trails the object.
+//
+// [track.Charter] reduces each function to a chart of its branches, accesses and calls. A search finds the path
+// through a chart that goes least far into an object, and asks the same of each callee on the way.
 package overrun
 
 import (
 	"slices"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/arch/track"
-	"linkonce/internal/cxx/cxxinfo"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -19,13 +22,8 @@ import (
 type Client struct {
 	Binary *object.File
 	Link   *link.Link // that made it, with no objects where they are not known
-	// Libraries says that it loads some library from disk, beyond those of C and C++ themselves.
-	Libraries bool
 	// Resolve finds what an image's import is bound to, or returns nil. It is nil where the binary is in no program.
 	Resolve func(from *object.File, name string) (*object.File, uint64)
-	// Types returns the layouts that one of the link's objects has.
-	Types func(*object.File) []cxxinfo.TypeHash
-	Cache *Cache
 }
 
 // Storage is where an object lives.
@@ -72,81 +70,94 @@ type Result struct {
 	*Sources
 }
 
-// maxAskers bounds the searches for who asked for an object.
-const maxAskers = 64
+// The gaps.
+const (
+	noDecoder = "it follows machine code, and has no decoder for this processor"
+	noNames   = "a static binary without symbols does not show which functions allocate"
+	tooLarge  = "a function is larger than the bound on the analysis"
+	tooDeep   = "a chain of calls is longer than the bound on the analysis"
+)
 
+// checker is the state of one check.
 type checker struct {
 	Client
 	*Result
-	code      *Code
-	codes     map[*object.File]*Code
-	files     map[*object.File]*debugFile
-	described map[*Function]*described
-	spent     uint64 // bytes of debug information
-	depth     int
-	floods    [maxDepth + 2]flood // by depth
+	code     *Code
+	codes    map[*object.File]*Code
+	debug    map[*object.File]*debugFile
+	searches []*search // by depth of call, for reuse
+	depth    int
+	round    round
 }
 
-// Check follows the objects of a linked image. The result is empty for one that has no C or C++ to speak of.
+// Check follows every object of a linked image. The result is empty for one that has no C or C++.
 func Check(pool *work.Pool, client Client) *Result {
-	c := &checker{Client: client, Result: &Result{Sources: &Sources{client: client}}}
-	if !isNative(client.Binary) {
+	c := &checker{Client: client, Result: &Result{Sources: newSources(client)}}
+	switch {
+	case !client.mayHaveC():
+		return c.Result
+	case target.Of(client.Binary).Code == nil:
+		c.gap(noDecoder)
 		return c.Result
 	}
-	chosen := client.scope(pool)
-	if c.gap(chosen.gap); chosen.whole == nil && chosen.sampled == nil && len(chosen.foreign) == 0 {
-		return c.Result
-	}
-	c.code = newCode(track.NewCImage(client.Binary, isLibrary), client.Binary)
+	c.code = newCode(track.NewImage(client.Binary, isLibrary))
 	if debug := client.Link.Debug; debug != nil && len(debug.Symbols) > len(client.Binary.Symbols) {
 		c.code.names = debug
 	}
 	if len(c.code.names.Symbols) == 0 {
 		c.gap(noNames)
 	}
-	c.codes = map[*object.File]*Code{client.Binary: c.code}
-	c.files, c.described = map[*object.File]*debugFile{}, map[*Function]*described{}
-	plan := c.plan(chosen)
-	for _, f := range c.code.chartAll(pool, plan.callers) {
-		if pool.Context.Err() != nil {
-			break
-		}
-		if f.chart != nil {
-			c.checkFunction(f, plan)
-		} else {
-			c.gap(tooLarge)
+	c.codes, c.debug = map[*object.File]*Code{client.Binary: c.code}, map[*object.File]*debugFile{}
+	functions := c.code.chartAll(pool)
+	for _, f := range functions {
+		if pool.Context.Err() == nil && c.isCharted(f) {
+			c.checkFunction(f)
 		}
 	}
+	c.findAskers(functions)
 	c.Causes = byCause(c.Overruns)
-	c.release()
+	for _, code := range c.codes {
+		code.forget()
+	}
 	return c.Result
 }
 
-// release lets go of all but the result, which outlives the check of its link.
-func (c *checker) release() {
-	for _, o := range c.Overruns[:min(len(c.Overruns), maxAskers)] {
-		o.Asker, o.AskedAt = o.asker()
-	}
-	for _, code := range c.codes {
-		for _, f := range code.functions {
-			f.chart, f.reaches, f.uses = nil, nil, nil
-		}
-		code.charter, code.functions, code.imports, code.tables = nil, nil, nil, nil
-	}
+// mayHaveC rules out the programs of Go, and the links of only Swift. Those have other conventions.
+func (client Client) mayHaveC() bool {
+	file, objects := client.Binary, client.Link.Objects
+	return file.Linked() && file.SectionNamed(".gopclntab") < 0 && file.SectionNamed("__gopclntab") < 0 &&
+		(len(objects) == 0 || slices.ContainsFunc(objects, hasC))
 }
 
-func (c *checker) addOverrun(o Object) {
-	o.Asker, o.AskedAt = o.In, o.PC
-	c.Overruns = append(c.Overruns, &o)
+func hasC(file *object.File) bool {
+	for i := range file.Symbols {
+		if s := &file.Symbols[i]; file.IsCode(s) && !s.Is(object.Label) {
+			return !slices.ContainsFunc(swiftSections, func(name string) bool { return file.SectionNamed(name) >= 0 })
+		}
+	}
+	return false
 }
+
+var swiftSections = []string{"__swift5_typeref", "swift5_typeref", "__swift_modhash", ".swift_modhash"}
+
+// Opaque returns the objects of C and C++ whose types no debug information describes.
+func Opaque(objects []*object.File) []*object.File {
+	return slices.DeleteFunc(slices.Clone(objects), func(file *object.File) bool {
+		return hasDebugInfo(file) || !hasC(file)
+	})
+}
+
+func (c *checker) addOverrun(o Object) { c.Overruns = append(c.Overruns, &o) }
 
 func (c *checker) gap(reason string) {
-	if reason != "" && !slices.Contains(c.Gaps, reason) {
+	if !slices.Contains(c.Gaps, reason) {
 		c.Gaps = append(c.Gaps, reason)
+		slices.Sort(c.Gaps)
 	}
 }
 
-func (c *checker) checkFunction(f *Function, plan *plan) {
+// checkFunction looks at each call: it either makes room for an object, or may be given one.
+func (c *checker) checkFunction(f *Function) {
 	for at := range f.chart.Steps {
 		step := &f.chart.Steps[at]
 		if step.Kind != track.Pass {
@@ -155,12 +166,15 @@ func (c *checker) checkFunction(f *Function, plan *plan) {
 		call := &f.chart.Calls[step.Index]
 		if from := allocators[call.Name]; from != nil {
 			c.checkAllocation(f, int32(at), call, from)
-		} else if plan.sharedBlocks[call.Target] != "" {
-			c.checkShared(f, call, plan.sharedBlocks[call.Target])
-		} else if sampled := plan.follows(f, call); sampled || plan.takesForeign(f, call) {
-			c.checkArguments(f, int32(at), call, !sampled)
+		} else if callee := c.callee(f.Code, call); callee == nil {
+			continue
+		} else if block := callee.sharedBlock(); block != "" {
+			c.checkShared(f, call, callee, block)
+		} else {
+			c.checkArguments(f, int32(at), call, callee)
 		}
 	}
+	f.uses, f.described = nil, nil
 }
 
 func (c *checker) checkAllocation(f *Function, at int32, call *track.Call, from *allocator) {
@@ -169,7 +183,7 @@ func (c *checker) checkAllocation(f *Function, at int32, call *track.Call, from 
 		return
 	}
 	o := Object{Name: from.name, Size: size, Exact: true, In: f, PC: call.PC}
-	o.Reach = c.flood(f, at+1, call.Result, question{whole: true}).reach
+	o.Reach = c.reachFrom(f, at+1, call.Result)
 	if first := f.firstCall(at+1, call.Result); first != nil {
 		o.First = c.callee(f.Code, first)
 	}
@@ -188,7 +202,7 @@ func (c *checker) addAllocation(o Object) {
 
 // firstCall returns the next call, in order of address, that has a pointer as its first argument.
 func (f *Function) firstCall(from int32, pointer track.Value) *track.Call {
-	for _, step := range f.chart.Steps[from:min(int(from)+longChart, len(f.chart.Steps))] {
+	for _, step := range f.chart.Steps[from:] {
 		if step.Kind == track.Pass && f.chart.Calls[step.Index].Arguments[0] == pointer {
 			return &f.chart.Calls[step.Index]
 		}

@@ -14,18 +14,7 @@ import (
 
 func check(t testing.TB, file *object.File) *Result {
 	alone := &link.Link{Inputs: &link.Inputs{Binary: file}}
-	return Check(&work.Pool{Context: t.Context()}, Client{Binary: file, Link: alone, Cache: &Cache{}})
-}
-
-func TestNames(t *testing.T) {
-	for name, want := range map[string]string{
-		"_ZN4TurnC1Ev": "Turn", "_ZN2ns3BoxIiEC2IlEET_": "ns::Box<int>", "_ZN4TurnC2B3tagEv.part.0": "Turn",
-		"_ZN4Turn4takeEv": "", "_ZN4Turn3C1EEv": "", "clear": "",
-	} {
-		if got := ClassOf(name); got != want || isConstructor(name) != (want != "") {
-			t.Errorf("%s: got %q, want %q", name, got, want)
-		}
-	}
+	return Check(&work.Pool{Context: t.Context()}, Client{Binary: file, Link: alone})
 }
 
 // FuzzCheck overwrites a part of a binary, and wants no panic.
@@ -61,5 +50,14 @@ func BenchmarkCheck(b *testing.B) {
 		for _, file := range files {
 			check(b, file.WithData(file.Data))
 		}
+	}
+}
+
+func TestATargetWithoutADecoderIsSaidToBeUnchecked(t *testing.T) {
+	file := testutil.File(t, "overrun", "gcc-O0-static", "app")
+	file = file.WithData(file.Data)
+	file.Arch = "pdp11"
+	if result := check(t, file); len(result.Overruns) > 0 || len(result.Gaps) != 1 || result.Gaps[0] != noDecoder {
+		t.Errorf("got %d overruns and the gaps %q", len(result.Overruns), result.Gaps)
 	}
 }

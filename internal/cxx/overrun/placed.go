@@ -4,33 +4,31 @@ import (
 	"slices"
 
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/object"
 )
 
 // checkArguments checks the objects on the stack, in variables and in other objects that a call is given.
-func (c *checker) checkArguments(f *Function, at int32, call *track.Call, foreign bool) {
+func (c *checker) checkArguments(f *Function, at int32, call *track.Call, callee *Function) {
 	for i, v := range &call.Arguments {
 		addr, fixed := v.Address()
 		placed := v.Kind() == track.StackKind || fixed && holdsVariables(f.File, addr)
-		if !placed && (i > 0 || v.Kind() != track.OwnKind) {
+		// Any other pointer can be to a member, which only the call of its constructor shows.
+		if !placed && (i > 0 || v.Kind() != track.OwnKind || !callee.constructsUsersClass()) {
 			continue
 		}
-		if IsStandard(call.Name) {
-			return
-		}
-		callee := c.callee(f.Code, call)
-		if callee == nil || callee.Code != f.Code && IsRuntime(callee.File) ||
-			!placed && !mayBeConstructor(callee.Name()) {
-			continue
-		}
-		if o, overrun := c.checkArgument(f, call, i, callee, foreign); overrun && c.isCertain(f, at, i, &o) {
+		if o, overrun := c.checkArgument(f, call, i, callee); overrun && c.isCertain(f, at, i, &o) {
 			c.addOverrun(o)
 		}
 	}
 }
 
-func (c *checker) checkArgument(f *Function, call *track.Call, argument int, callee *Function,
-	foreign bool) (Object, bool) {
+func (f *Function) constructsUsersClass() bool {
+	return !cxxname.InStandard(f.Name()) && cxxname.IsConstructor(f.Name())
+}
+
+// checkArgument finds the room and the reach of one argument, and reports whether the reach is the greater.
+func (c *checker) checkArgument(f *Function, call *track.Call, argument int, callee *Function) (Object, bool) {
 	o := Object{In: f, PC: call.PC}
 	from := func(q question) bool {
 		q.argument = uint8(argument)
@@ -47,18 +45,14 @@ func (c *checker) checkArgument(f *Function, call *track.Call, argument int, cal
 	} else if v.Kind() == track.StackKind {
 		o.inFrame(v)
 	}
-	// DWARF is dear, and the types of the standard library do not change under their names.
-	if IsStandard(callee.Name()) {
-		return o, o.Size > 0 && o.Overrun()
-	}
-	// A foreign class has no size there, so only a neighbour can show a fault. The type rule has those of members.
-	if v.Kind() == track.StackKind && (!foreign || f.chart.UsesWithin(v, o.Reach.End)) {
+	// The types of the standard library do not change under their names, so no DWARF is read for them.
+	if v.Kind() == track.StackKind && !cxxname.InStandard(callee.Name()) {
 		c.declaredOnStack(&o, call, v, callee)
 	}
-	if overrun := o.Size > 0 && o.Overrun(); overrun || foreign {
-		return o, overrun
+	if o.Size > 0 && o.Overrun() {
+		return o, true
 	}
-	return o, argument == 0 && mayBeConstructor(callee.Name()) && from(question{}) && c.declaredMember(&o, call, callee)
+	return o, argument == 0 && callee.constructsUsersClass() && from(question{}) && c.declaredMember(&o, call, callee)
 }
 
 // holdsVariables leaves out the sections that a linker strings together from pieces, to be read as one array.
@@ -102,7 +96,7 @@ func (o *Object) inFrame(v track.Value) {
 // isCertain rules out a call that is made only once a test has shown the object to be of a larger kind. A constructor
 // starts an object, and so does the first call that is given the address.
 func (c *checker) isCertain(f *Function, at int32, argument int, o *Object) bool {
-	if argument == 0 && isConstructor(o.Reach.Next.In.Name()) {
+	if argument == 0 && cxxname.IsConstructor(o.Reach.Next.In.Name()) {
 		return true
 	}
 	v := f.chart.Calls[f.chart.Steps[at].Index].Arguments[argument]
@@ -112,5 +106,5 @@ func (c *checker) isCertain(f *Function, at int32, argument int, o *Object) bool
 	if o.Storage == Global {
 		first = 0 // it is older than the function, which may have read its tag
 	}
-	return c.flood(f, int32(first), v, question{whole: true}).reach.end() > o.Size
+	return c.reachFrom(f, int32(first), v).end() > o.Size
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
 )
 
 // Reach is how far some code goes into an object on every path, with a step that shows it.
@@ -55,44 +56,94 @@ type question struct {
 }
 
 type answer struct {
-	question
 	reach  *Reach
 	throws bool // some path ends in a throw, and was counted
 }
 
-// maxDepth bounds a chain of calls.
-const maxDepth = 48
+// knownReach is the answer to a question, as far as it is known.
+type knownReach struct {
+	question
+	answer
+	round         int // in which it was last worked out
+	open, settled bool
+}
+
+// round is one attempt at a question with all those that it leads to. A recursive call gets the answer of the round
+// before, and at first none. Rounds repeat until no answer grows, so it does not matter which function is asked first.
+type round struct {
+	number         int
+	asked          []*knownReach
+	recursed, grew bool
+}
+
+// These bounds are far above what real code needs.
+const (
+	maxDepth  = 1 << 12 // of a chain of calls
+	maxRounds = 1 << 8
+)
 
 // reachOf says how far a function goes through an argument.
 func (c *checker) reachOf(f *Function, q question) answer {
-	if i := slices.IndexFunc(f.reaches, func(a answer) bool { return a.question == q }); i >= 0 {
-		return f.reaches[i]
+	if c.depth > 0 {
+		return c.attempt(f, q)
 	}
-	if c.depth == maxDepth || f.charts() == nil {
-		return answer{}
+	for rounds := 1; ; rounds++ {
+		c.round = round{number: c.round.number + 1, asked: c.round.asked[:0]}
+		found := c.attempt(f, q)
+		if unsettled := c.round.recursed && c.round.grew; unsettled && rounds < maxRounds {
+			continue
+		} else if unsettled {
+			c.gap(tooDeep)
+		}
+		for _, known := range c.round.asked {
+			known.settled = true
+		}
+		return found
 	}
-	at := len(f.reaches)
-	f.reaches = append(f.reaches, answer{question: q}) // a recursive call adds nothing
-	c.depth++
-	found := c.flood(f, 0, track.Argument(int(q.argument)), q)
-	// Names are looked up only where they matter.
-	if found.throws && !q.building && q.argument == 0 && isConstructor(f.Name()) {
-		found = c.reachOf(f, question{whole: q.whole, building: true})
+}
+
+// attempt works an answer out once in each round.
+func (c *checker) attempt(f *Function, q question) answer {
+	i := slices.IndexFunc(f.reaches, func(known *knownReach) bool { return known.question == q })
+	if i < 0 {
+		i, f.reaches = len(f.reaches), append(f.reaches, &knownReach{question: q})
+	}
+	known := f.reaches[i]
+	if known.settled || known.round == c.round.number || !c.enter(f) {
+		c.round.recursed = c.round.recursed || known.open
+		return known.answer
+	}
+	known.round, known.open = c.round.number, true
+	c.round.asked = append(c.round.asked, known)
+	found := c.search(f, 0, track.Argument(int(q.argument)), q, nil)
+	if found.throws && !q.building && q.argument == 0 && cxxname.IsConstructor(f.Name()) {
+		found = c.attempt(f, question{whole: q.whole, building: true})
 	}
 	c.depth--
-	found.question = q
-	f.reaches[at] = found
+	c.round.grew = c.round.grew || found.reach.end() > known.reach.end()
+	known.answer, known.open = found, false
 	return found
+}
+
+// enter goes one call deeper, if it can.
+func (c *checker) enter(f *Function) bool {
+	if c.depth == maxDepth {
+		c.gap(tooDeep)
+	}
+	if c.depth == maxDepth || !c.isCharted(f) {
+		return false
+	}
+	c.depth++
+	return true
 }
 
 // returnsOf says which argument, plus a constant, a function returns. Unoptimized code passes an object through many
 // such functions, and on Apple's arm64 each constructor is one.
 func (c *checker) returnsOf(f *Function) track.Value {
-	if f.returnsKnown || c.depth == maxDepth || f.charts() == nil {
+	if f.returnsKnown || !c.enter(f) {
 		return f.returns
 	}
 	f.returnsKnown = true
-	c.depth++
 	defer func() { c.depth-- }()
 	var common track.Value
 	for i := range f.chart.Steps {
@@ -110,7 +161,7 @@ func (c *checker) returnsOf(f *Function) track.Value {
 
 // origin follows a pointer back through the calls that returned it, to an argument of the function.
 func (c *checker) origin(f *Function, v track.Value) track.Value {
-	for range maxDepth {
+	for range len(f.chart.Calls) + 1 {
 		if _, isArgument := v.Argument(); isArgument {
 			return v
 		}
@@ -138,7 +189,7 @@ func (c *checker) resultOf(f *Function, call *track.Call) track.Value {
 		return call.Arguments[index].Plus(returns.Offset())
 	}
 	if f.Target.ConstructorsReturnThis &&
-		(isConstructor(call.Name) || callee != nil && isConstructor(callee.Name())) {
+		(cxxname.IsConstructor(call.Name) || callee != nil && cxxname.IsConstructor(callee.Name())) {
 		return call.Arguments[0]
 	}
 	return track.Unknown

@@ -1,82 +1,69 @@
 package overrun
 
 import (
-	"strings"
-
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
 )
 
-// maxHops bounds the calls between make_shared and operator new.
-const maxHops = 6
-
-// sharedBlock returns the mangled name of the block that make_shared allocates, given that of its constructor.
-func sharedBlock(name string) string {
-	const gnu, llvm = "23_Sp_counted_ptr_inplaceI", "20__shared_ptr_emplaceI"
-	switch {
-	case strings.HasPrefix(name, "_ZNSt"+gnu) && mayBeConstructor(name):
-		return gnu
-	case strings.HasPrefix(name, "_ZNSt3__1"+llvm) && mayBeConstructor(name):
-		return llvm
+// sharedBlock returns the class of the block that make_shared allocates, if the function is its constructor.
+func (f *Function) sharedBlock() string {
+	if name := f.Name(); cxxname.InStandard(name) && cxxname.IsConstructor(name) {
+		if class := cxxname.Parse(name).Last(); class == "_Sp_counted_ptr_inplace" || class == "__shared_ptr_emplace" {
+			return class
+		}
 	}
 	return ""
 }
 
 // checkShared checks a make_shared that is not inlined. The block then passes through a guard object on its way
-// from the allocator to its constructor, so the two are paired by name.
-func (c *checker) checkShared(f *Function, call *track.Call, block string) {
-	o := Object{Name: "make_shared", Exact: true, In: f, PC: call.PC, First: f.function(call.Target)}
-	if o.Size = c.allocatedBy(f, block, maxHops); o.Size == 0 {
+// from the allocator to its constructor, so the two are paired by the block's class.
+func (c *checker) checkShared(f *Function, call *track.Call, constructor *Function, block string) {
+	o := Object{Name: "make_shared", Exact: true, In: f, PC: call.PC, First: constructor}
+	if o.Size = c.allocatedBy(f, block, map[*Function]bool{}); o.Size == 0 {
 		return
 	}
-	if reach := c.reachOf(o.First, question{whole: true, building: true}).reach; reach != nil {
+	if reach := c.reachOf(constructor, question{whole: true, building: true}).reach; reach != nil {
 		o.Reach = &Reach{End: reach.End, In: f, PC: call.PC, Next: reach}
 	}
 	c.addAllocation(o)
 }
 
 // allocatedBy looks below a function for the standard allocator of a block, and returns what it takes for one.
-func (c *checker) allocatedBy(f *Function, block string, hops int) (size uint32) {
-	_, end := f.Function(f.Entry)
-	f.SearchCalls(f.Entry, end, func(_, target uint64) {
-		callee := c.callee(f.Code, &track.Call{Target: target, Name: f.charter.NameAt(target)})
-		if size > 0 || hops == 0 || callee == nil {
-			return
+func (c *checker) allocatedBy(f *Function, block string, seen map[*Function]bool) (size uint32) {
+	for i := 0; size == 0 && c.isCharted(f) && i < len(f.chart.Calls); i++ {
+		callee := c.callee(f.Code, &f.chart.Calls[i])
+		if callee == nil || seen[callee] || !callee.isStandard() || callee.sharedBlock() != "" {
+			continue
 		}
-		name := callee.Name()
-		if !IsStandard(name) || !strings.Contains(name, block) || !strings.Contains(name, "llocat") {
-			return
+		seen[callee] = true
+		name := cxxname.Parse(callee.Name())
+		if _, forBlock := name.Signature().Mention(block); !forBlock {
+			continue
 		}
-		if strings.Contains(name, "8allocate") {
-			size = c.asked(callee, maxHops, track.Unknown, track.Number(1))
+		if name.Last() == "allocate" {
+			size = c.asked(callee, map[*Function]bool{}, track.Unknown, track.Number(1))
 		}
-		if size == 0 && sharedBlock(name) == "" {
-			size = c.allocatedBy(callee, block, hops-1)
+		if size == 0 {
+			size = c.allocatedBy(callee, block, seen)
 		}
-	})
+	}
 	return size
 }
 
 // asked returns what a function asks operator new for when it is given some numbers. Whether libc++'s helpers take a
 // count or a size depends on its version, so they are followed to the end.
-func (c *checker) asked(f *Function, hops int, given ...track.Value) uint32 {
+func (c *checker) asked(f *Function, seen map[*Function]bool, given ...track.Value) (size uint32) {
+	seen[f] = true
 	chart := f.charter.Chart(f.Entry, given...)
-	if chart == nil || hops == 0 {
-		return 0
-	}
-	for i := range chart.Calls {
+	for i := 0; size == 0 && chart != nil && i < len(chart.Calls); i++ {
 		call := &chart.Calls[i]
-		size, known := call.Arguments[0].Size()
-		if !known {
-			continue
+		number, known := call.Arguments[0].Size()
+		if known && allocators[call.Name] == plainNew {
+			return number
 		}
-		if allocators[call.Name] == plainNew {
-			return size
-		}
-		if callee := c.callee(f.Code, call); callee != nil && strings.Contains(callee.Name(), "__libcpp_") {
-			if size = c.asked(callee, hops-1, call.Arguments[0]); size > 0 {
-				return size
-			}
+		if callee := c.callee(f.Code, call); known && callee != nil && !seen[callee] && callee.isStandard() {
+			size = c.asked(callee, seen, call.Arguments[0])
 		}
 	}
-	return 0
+	return size
 }

@@ -5,29 +5,47 @@ import (
 	"debug/dwarf"
 	"slices"
 	"sort"
+	"sync"
 
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
-	"linkonce/internal/work"
 )
 
-// maxDebugInfo bounds the bytes of units that are searched for one image, to a few milliseconds.
-const maxDebugInfo = 1 << 22
-
-const usualCompression = 8
-
-const tooMuchDebugInfo = "in a large binary, only some stack variables and members get their sizes from DWARF"
-
-// Sources finds the debug information of the client's code.
+// Sources finds where the client's code came from, and its debug information.
 type Sources struct {
-	client    Client
-	functions work.Memo[bool, map[string][]link.Copy]
+	client     Client
+	describers func() []*object.File
+	functions  func() map[string][]link.Copy // of the link's objects, by name
 }
 
+func newSources(client Client) *Sources {
+	return &Sources{
+		client: client,
+		describers: sync.OnceValue(func() []*object.File {
+			return slices.DeleteFunc(slices.Clone(client.Link.Describers()), func(file *object.File) bool {
+				return !hasDebugInfo(file)
+			})
+		}),
+		functions: sync.OnceValue(func() map[string][]link.Copy {
+			byName := map[string][]link.Copy{}
+			for _, file := range client.Link.Objects {
+				for i := range file.Symbols {
+					if symbol := &file.Symbols[i]; file.IsCode(symbol) && !symbol.Is(object.Label) {
+						byName[symbol.Name] = append(byName[symbol.Name], link.Copy{File: file, Symbol: symbol})
+					}
+				}
+			}
+			return byName
+		}),
+	}
+}
+
+// debugFile is the DWARF of one file, with its units by the code that they describe.
 type debugFile struct {
 	*die.Data
-	code []unitCode // in order of address
+	code  []unitCode         // in order of address
+	names map[die.Ref]string // of classes
 }
 
 type unitCode struct {
@@ -46,62 +64,38 @@ func (s *Sources) Covers(f *Function) bool { return f.File == s.client.Binary }
 // Origin returns the file whose DWARF describes an address of the client, and the address there. That is an object
 // where the binary has none and no debug file, as is usual with Mach-O. The file is nil if there is none.
 func (s *Sources) Origin(addr uint64) (*object.File, uint64) {
-	binary := s.client.Binary
-	if hasDebugInfo(binary) {
-		return binary, addr
+	switch files := s.describers(); {
+	case len(files) == 0:
+		return nil, 0
+	case files[0].Kind != object.Relocatable:
+		return files[0], addr
 	}
-	if debug := s.client.Link.Debug; debug != nil {
-		return debug, addr
-	}
-	if file, function, linked := s.definition(addr, true); file != nil {
-		return file, function.Addr + addr - linked.Addr
+	copies, linked := s.copiesAt(addr)
+	for _, c := range copies {
+		if hasDebugInfo(c.File) {
+			return c.File, c.Symbol.Addr + addr - linked.Addr
+		}
 	}
 	return nil, 0
 }
 
-// Definition returns the object that the code at an address of the client came from, or nil.
+// Definition returns the object that the code at an address of the client came from, or nil if that is not clear.
 func (s *Sources) Definition(addr uint64) *object.File {
-	file, _, _ := s.definition(addr, false)
-	return file
+	if copies, _ := s.copiesAt(addr); len(copies) == 1 {
+		return copies[0].File
+	}
+	return nil
 }
 
-func (s *Sources) definition(addr uint64, described bool) (file *object.File, function, linked *object.Symbol) {
-	if len(s.definers(described)) == 0 {
-		return nil, nil, nil
-	}
+// copiesAt returns the function around an address, and the copies in the objects that it can be.
+func (s *Sources) copiesAt(addr uint64) (copies []link.Copy, linked *object.Symbol) {
 	if linked = s.client.Binary.Covering(addr); linked == nil {
-		return nil, nil, nil
+		return nil, nil
 	}
-	definers := s.definers(described)[linked.Name]
-	if len(definers) > 1 || len(definers) == 1 && described && definers[0].Symbol.LinkOnce() {
-		l := s.client.Link
-		if definers = nil; l.Group(linked.Name) != nil {
-			winner, _ := l.Winner(l.Group(linked.Name)) // the rules that compare copies report damage
-			definers = winner.Candidates
-		}
+	if copies = s.functions()[linked.Name]; len(copies) > 1 {
+		copies, _ = s.client.Link.Matching(copies, s.client.Binary, linked) // the rules that compare copies report damage
 	}
-	if len(definers) != 1 {
-		return nil, nil, nil
-	}
-	return definers[0].File, definers[0].Symbol, linked
-}
-
-// definers lists the functions of the link's objects, or of those that have debug information.
-func (s *Sources) definers(described bool) map[string][]link.Copy {
-	return s.functions.Get(described, func() map[string][]link.Copy {
-		byName := map[string][]link.Copy{}
-		for _, file := range s.client.Link.Objects {
-			if described && !hasDebugInfo(file) {
-				continue
-			}
-			for i := range file.Symbols {
-				if symbol := &file.Symbols[i]; file.IsCode(symbol) && !symbol.Is(object.Label) {
-					byName[symbol.Name] = append(byName[symbol.Name], link.Copy{File: file, Symbol: symbol})
-				}
-			}
-		}
-		return byName
-	})
+	return copies, linked
 }
 
 // hasDebugInfo searches from the end, where compilers put it.
@@ -114,32 +108,12 @@ func hasDebugInfo(file *object.File) bool {
 	return false
 }
 
-// afford takes bytes of debug information out of the budget, if they are in it.
-func (c *checker) afford(size uint64) bool {
-	if c.spent+size > maxDebugInfo {
-		c.gap(tooMuchDebugInfo)
-		return false
-	}
-	c.spent += size
-	return true
-}
-
 func (c *checker) open(file *object.File) *debugFile {
-	if opened := c.files[file]; opened != nil {
+	if opened := c.debug[file]; opened != nil {
 		return opened
 	}
-	opened := &debugFile{}
-	c.files[file] = opened
-	// Relocating or inflating takes time for every byte, before any is read.
-	index := file.SectionNamed(".debug_info")
-	if index < 0 {
-		return opened
-	}
-	if info := &file.Sections[index]; info.Is(object.Compressed) && !c.afford(usualCompression*info.Size) ||
-		file.Kind == object.Relocatable && file.Traits().RelocatedDebug && !c.afford(info.Size) {
-		return opened
-	}
-	opened.Data = die.Open(file)
+	opened := &debugFile{Data: die.Open(file), names: map[die.Ref]string{}}
+	c.debug[file] = opened
 	for _, u := range opened.Units {
 		if language := u.Language(); language == die.C || language == die.CXX {
 			each := &unit{Unit: u}
@@ -154,41 +128,38 @@ func (c *checker) open(file *object.File) *debugFile {
 	return opened
 }
 
-func covers(code []die.Range, addr uint64) bool {
-	return slices.ContainsFunc(code, func(r die.Range) bool { return r.Low <= addr && addr < r.High })
-}
-
 // describe returns what DWARF says of the function that makes a call, or nil.
 func (c *checker) describe(f *Function, pc uint64) *described {
-	d, known := c.described[f]
-	if !known {
-		d = c.findDescription(f)
-		c.described[f] = d
+	if f.described == nil {
+		f.described = c.findDescription(f)
 	}
-	if start, _ := f.Function(pc); d == nil || start != f.Entry {
+	if start, _ := f.Function(pc); f.described.debugFile == nil || start != f.Entry {
 		return nil
 	}
-	d.pc = d.entry + pc - f.Entry
-	return d
+	f.described.pc = f.described.entry + pc - f.Entry
+	return f.described
 }
 
+// findDescription returns an empty description for a function that has none.
 func (c *checker) findDescription(f *Function) *described {
+	d := &described{}
 	file, entry := c.Origin(f.Entry)
 	if file == nil {
-		return nil
+		return d
 	}
 	debug := c.open(file)
 	after := sort.Search(len(debug.code), func(i int) bool { return debug.code[i].Low > entry })
 	if after == 0 || debug.code[after-1].High <= entry {
-		return nil
+		return d
 	}
 	u := debug.code[after-1].unit
-	if u.functions == nil && c.afford(uint64(u.Size())) {
+	if u.functions == nil {
 		u.index()
 	}
-	d := &described{data: debug.Data, entry: entry}
-	if !debug.Read(u.functions[entry], &d.function) {
-		return nil
+	var function die.Entry
+	if debug.Read(u.functions[entry], &function) {
+		d.debugFile, d.entry = debug, entry
+		d.readLocals(&function)
 	}
 	return d
 }

@@ -1,28 +1,19 @@
 package overrun
 
 import (
-	"regexp"
-	"strings"
-
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/object"
 )
 
-const (
-	word = track.WordSize
-	// tableHeader is what precedes the functions of a virtual table: the offset to the top, and the typeinfo.
-	tableHeader = 2 * word
-	// maxEntries bounds the search for the destructor, which is mostly among the first.
-	maxEntries = 64
-	// maxDestructor is the size of the largest function that is searched for a call to operator delete.
-	maxDestructor = 1 << 13
-)
+// tableHeader returns the size of what precedes the functions of a virtual table: the offset to the top, and the
+// pointer to the type information.
+func (code *Code) tableHeader() uint64 { return 2 * code.Target.PointerSize }
 
 // deletedBy returns the call of sized operator delete by a function in a virtual table, or nil.
 func (c *checker) deletedBy(code *Code, table track.Value) *Reach {
 	reach, known := code.tables[table]
-	if !known && c.depth < maxDepth {
-		code.tables[table] = nil
+	if !known {
 		if home, addr := c.tableAt(code, table); home != nil {
 			reach = c.searchTable(home, addr)
 		}
@@ -34,6 +25,7 @@ func (c *checker) deletedBy(code *Code, table track.Value) *Reach {
 // tableAt finds the virtual table that a value points into, which may be in another image.
 func (c *checker) tableAt(code *Code, table track.Value) (*Code, uint64) {
 	addr, fixed := table.Address()
+	tableHeader := code.tableHeader()
 	var start object.Pointer
 	if slot, added, fetched := table.Fetched(); fetched && added == tableHeader {
 		start = code.File.PointerAt(slot)
@@ -41,7 +33,7 @@ func (c *checker) tableAt(code *Code, table track.Value) (*Code, uint64) {
 		// In an executable, the loader may fill the place with a copy of a library's table.
 		start = object.Pointer{Addr: addr - tableHeader, Symbol: code.File.PointerAt(addr - tableHeader).Symbol}
 	}
-	if strings.HasPrefix(start.Symbol, "_ZTV") {
+	if cxxname.KindOf(start.Symbol) == cxxname.Table {
 		if file, addr := c.resolve(code, start.Symbol); file != nil {
 			return c.codeOf(file), addr + tableHeader
 		}
@@ -52,56 +44,45 @@ func (c *checker) tableAt(code *Code, table track.Value) (*Code, uint64) {
 	return nil, 0
 }
 
-// className matches the start of a class's name in its typeinfo.
-var className = regexp.MustCompile(`^\*?[NZ]?(S[a-z]|[1-9]\d*[A-Za-z_])`)
-
 // startsTable tells a virtual table from other tables of functions, which may delete something else.
 func (code *Code) startsTable(addr uint64) bool {
-	file := code.File
-	if len(file.From(addr)) < tableHeader+word || file.PointerAt(addr) != (object.Pointer{}) {
+	file, word := code.File, code.Target.PointerSize
+	if uint64(len(file.From(addr))) < code.tableHeader()+word || file.PointerAt(addr) != (object.Pointer{}) {
 		return false
 	}
 	info := file.PointerAt(addr + word)
 	switch {
 	case info.Symbol != "":
-		return strings.HasPrefix(info.Symbol, "_ZTI")
+		return cxxname.KindOf(info.Symbol) == cxxname.TypeInfo
 	case info.Addr != 0:
 		name := file.PointerAt(info.Addr + word)
-		text := file.From(name.Addr)
-		return strings.HasPrefix(name.Symbol, "_ZTS") || className.Match(text[:min(len(text), 8)])
+		text, _ := object.CString(file.From(name.Addr), 0)
+		return cxxname.KindOf(name.Symbol) == cxxname.TypeName || cxxname.IsClassName(text)
 	}
-	return code.NearCode(file.PointerAt(addr+tableHeader).Addr) && code.isNamedTable(addr)
+	symbol := code.names.Covering(addr) // without type information, only a name can tell
+	return symbol != nil && cxxname.KindOf(symbol.Name) == cxxname.Table
 }
 
-func (code *Code) isNamedTable(addr uint64) bool {
-	symbol := code.names.Covering(addr)
-	return symbol != nil && strings.HasPrefix(symbol.Name, "_ZTV")
-}
-
+// searchTable goes through the functions of a virtual table, up to the first entry that is none.
 func (c *checker) searchTable(code *Code, table uint64) *Reach {
-	for i := range uint64(maxEntries) {
-		entry := code.File.PointerAt(table + i*word)
+	for i := uint64(0); ; i++ {
+		entry := code.File.PointerAt(table + i*code.Target.PointerSize)
 		var f *Function
-		switch {
-		case strings.HasSuffix(entry.Symbol, "D0Ev"):
+		switch kind := cxxname.KindOf(entry.Symbol); {
+		case cxxname.IsDeleting(entry.Symbol):
 			f = c.imported(code, entry.Symbol)
-		case strings.HasPrefix(entry.Symbol, "_ZT"), entry.Symbol == "" && !code.NearCode(entry.Addr):
+		case kind > cxxname.Entity, entry.Symbol == "" && !code.NearCode(entry.Addr):
 			return nil
-		case entry.Symbol == "" && code.callsDelete(entry.Addr):
-			if f = code.function(entry.Addr); !f.isDeleting(i) {
-				continue
-			}
+		case entry.Symbol == "" && code.function(entry.Addr).isDeleting(i):
+			f = code.function(entry.Addr)
 		}
 		if f == nil {
 			continue
 		}
-		c.depth++
-		reach := c.reachOf(f, question{building: true, shallow: true}).reach
-		if c.depth--; reach != nil && reach.Deletes() {
+		if reach := c.reachOf(f, question{building: true, shallow: true}).reach; reach != nil && reach.Deletes() {
 			return reach
 		}
 	}
-	return nil
 }
 
 // isDeleting reports whether the function at an index of a virtual table is the destructor that frees its object.
@@ -110,18 +91,9 @@ func (c *checker) searchTable(code *Code, table uint64) *Reach {
 func (f *Function) isDeleting(index uint64) bool {
 	named := false
 	for symbol := range f.names.At(f.Entry) {
-		if named = true; strings.HasSuffix(symbol.Name, "D0Ev") {
+		if named = true; cxxname.IsDeleting(symbol.Name) {
 			return true
 		}
 	}
 	return !named && index == 1
-}
-
-func (code *Code) callsDelete(entry uint64) (calls bool) {
-	if _, end := code.Function(entry); end-entry <= maxDestructor {
-		code.SearchCalls(entry, end, func(_, target uint64) {
-			calls = calls || code.isStubOrLibrary(target) && isSizedDelete(code.charter.NameAt(target))
-		})
-	}
-	return calls
 }

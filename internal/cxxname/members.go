@@ -1,0 +1,65 @@
+package cxxname
+
+import (
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// IsConstructor reports whether a symbol is a constructor. It parses only those that have a constructor's letters
+// somewhere, so it can be asked of every callee.
+func IsConstructor(symbol string) bool {
+	for rest, found := symbol, KindOf(symbol) == Entity; found; {
+		_, rest, found = strings.Cut(rest, "C")
+		if len(rest) > 1 && (rest[0] == 'I' || rest[0] >= '1' && rest[0] <= '5' && strings.Contains("EIB", rest[1:2])) {
+			return Parse(symbol).Role == Constructor
+		}
+	}
+	return false
+}
+
+// IsDeleting reports whether a symbol is the variant of a virtual destructor that also frees the object.
+// The tree leaves the variant out.
+func IsDeleting(symbol string) bool {
+	return KindOf(symbol) == Entity && strings.HasSuffix(symbol, "D0Ev") && Parse(symbol).Role == Destructor
+}
+
+// IsClassName reports whether some text is the name of a class as its type information holds it.
+func IsClassName(text string) bool {
+	text = strings.TrimPrefix(text, "*") // GCC's mark for a class without linkage
+	symbol := prefixes[TypeName] + text
+	return text != "" && strings.Contains("NZS123456789", text[:1]) && Parse(symbol).Last() != symbol
+}
+
+// Enclosing returns the class or namespace around a function with its template arguments, or "" if there is none.
+func (n *Name) Enclosing() string {
+	node, _ := demangle.ToAST(Bare(n.Symbol), demangle.NoParams)
+	var scope demangle.AST
+	for {
+		switch part := node.(type) {
+		case *demangle.Typed:
+			node = part.Name
+		case *demangle.Template:
+			node = part.Name
+		case *demangle.TaggedName:
+			node = part.Name
+		case *demangle.MethodWithQualifiers:
+			node = part.Method
+		case *demangle.Qualified:
+			scope, node = part.Scope, part.Name
+		default:
+			if scope == nil {
+				return ""
+			}
+			return text(scope)
+		}
+	}
+}
+
+// Class returns what a constructor or destructor is for, as Enclosing does, and "" for any other name.
+func (n *Name) Class() string {
+	if n.Role != Constructor && n.Role != Destructor {
+		return ""
+	}
+	return n.Enclosing()
+}
