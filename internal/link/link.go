@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"sync"
 
-	"linkonce/internal/memory"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
 )
@@ -73,7 +72,7 @@ func (l *Link) findGroups(pool *work.Pool) *index {
 	pool.Each(len(merged), func(_, i int) { merged[i] = l.names.Enter(l.Objects[i], Merged) })
 	strong := make([][]Use, len(l.Objects))
 	pool.Each(len(strong), func(_, i int) { strong[i] = l.names.Known(l.Objects[i], Strong) })
-	x.groupOf = memory.Table[uint32](l.names.Count())
+	x.groupOf = make([]uint32, l.names.Count())
 	sizes := []uint32{0} // by groupOf
 	for _, uses := range merged {
 		for _, u := range uses {
@@ -103,9 +102,9 @@ func (l *Link) findGroups(pool *work.Pool) *index {
 		total++
 	})
 	// All groups share two allocations, since there can be millions.
-	copies := memory.Table[Copy](total)
-	groups := memory.Table[Group](len(sizes) - 1)
-	x.groups = memory.Table[*Group](len(groups))
+	copies := make([]Copy, total)
+	groups := make([]Group, len(sizes)-1)
+	x.groups = make([]*Group, len(groups))
 	for i, size := range sizes[1:] {
 		groups[i].Copies = copies[:0:size]
 		copies = copies[size:]

@@ -7,7 +7,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"linkonce/internal/memory"
 	"linkonce/internal/object"
 )
 
@@ -74,7 +73,7 @@ func hashed(file *object.File, roles Role) []Use {
 			count++
 		}
 	}
-	uses := memory.Table[Use](count)[:0]
+	uses := make([]Use, 0, count)
 	for i := 0; len(uses) < count; i++ {
 		if role := roleOf(&file.Symbols[i]); role&roles != 0 {
 			uses = append(uses, Use{uint32(xxh3.HashString(file.Symbols[i].Name)), int32(i), role})
@@ -170,7 +169,7 @@ func (n *Names) reserve(more int) {
 		return
 	}
 	old := n.slots
-	n.slots = memory.Table[slot](size)
+	n.slots = make([]slot, size)
 	n.names = slices.Grow(n.names, size/2-len(n.names))
 	for _, each := range old {
 		if each.number != 0 {

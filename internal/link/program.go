@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"linkonce/internal/memory"
 	"linkonce/internal/object"
 )
 
@@ -150,8 +149,8 @@ func repeatedKeys(images []*Image) (repeated []object.Key) {
 	for _, image := range images {
 		count += len(image.Exports)
 	}
-	once := memory.Table[uint64](1 << bits.Len(uint(count)))
-	twice := memory.Table[uint64](len(once))
+	once := make([]uint64, 1<<bits.Len(uint(count)))
+	twice := make([]uint64, len(once))
 	place := func(key object.Key) (word, bit uint64) {
 		return key.Hash >> 6 & uint64(len(once)-1), 1 << (key.Hash & 63)
 	}

@@ -20,7 +20,8 @@ type memoEntry struct {
 	done  atomic.Bool
 }
 
-// Get returns the file's value, and waits if another goroutine is computing it.
+// Get returns the file's value, and waits if another goroutine is computing it. The value stands for what was read
+// of an object, so that object's pages are let go once it is known.
 func (m *Memo[V]) Get(file *File, compute func() V) V {
 	if file == nil {
 		return compute()
@@ -32,6 +33,9 @@ func (m *Memo[V]) Get(file *File, compute func() V) V {
 		if !entry.done.Load() { // after a fault, each caller meets it again
 			entry.value = compute()
 			entry.done.Store(true)
+			if file.Kind == Relocatable {
+				file.Release(file.Bulk)
+			}
 		}
 	}
 	value, _ := entry.value.(V) // it may be a nil interface

@@ -179,7 +179,8 @@ func (c *Charter) before(s *State, in *instr.Inst) {
 
 // branch charts a conditional jump, and reports whether its target is to be followed.
 func (c *Charter) branch(target, pc uint64) bool {
-	if !c.function.contains(target) && (c.calleeAt(target).name != "" || c.Leaves(&c.state, target)) {
+	if !c.function.contains(target) &&
+		(c.calleeAt(target).name != "" || c.Leaves(&c.state, target) && !c.neverReturns(target)) {
 		c.chart(Step{Kind: Exit})
 		return false
 	}
@@ -188,6 +189,21 @@ func (c *Charter) branch(target, pc uint64) bool {
 	}
 	c.chart(Step{Kind: Fork, PC: target, At: c.tested, Zero: c.insts[0].Zero})
 	return true
+}
+
+// neverReturns reports whether some code runs straight to a call that ends its path. GCC moves such code into a cold
+// part, and jumps there even from a function without a frame.
+func (c *Charter) neverReturns(pc uint64) bool {
+	in := &c.insts[1]
+	for end := c.image.functionAt(pc).end; pc < end; pc += uint64(in.Len) {
+		switch c.arch.Decode(c.image.codeAt(pc), pc, in); {
+		case in.Op == instr.Call && in.Direct() && c.calleeAt(uint64(in.Imm)).ending != 0:
+			return true
+		case in.Op == instr.Unknown || in.Op >= instr.Branch && in.Op != instr.Call:
+			return in.Op == instr.Trap
+		}
+	}
+	return false
 }
 
 func (c *Charter) put(s *State, addr Value, size int64, v Value) {
@@ -305,9 +321,11 @@ func (c *Charter) isPassed(s *State, addr Value) bool {
 }
 
 // Leaves implements Convention. A jump with the frame still standing goes to a cold part of the same function.
+// Where a cold part is charted by itself, a tail call has taken down more than was put up since its entry.
 func (c *Charter) Leaves(s *State, target uint64) bool {
+	stack := s.Regs[c.arch.Stack]
 	return !c.function.contains(target) && c.image.StartsFunction(target) &&
-		(s.Regs[c.arch.Stack] == EntryStack || s.Regs[c.arch.Stack] == Unknown)
+		(stack == Unknown || stack.Region() == EntryStack && stack >= EntryStack)
 }
 
 // Ended implements Convention. A trap after a call only marks that the callee does not return.

@@ -80,6 +80,12 @@ func (f *Function) Name() string {
 	return f.name
 }
 
+// holds reports whether an instruction is the function's own. Its chart also has the code that it jumps on to.
+func (f *Function) holds(pc uint64) bool {
+	start, _ := f.Function(pc)
+	return start == f.Entry
+}
+
 // isCharted charts a function if that is still to do, and reports whether it can be followed.
 func (c *checker) isCharted(f *Function) bool {
 	if !f.charted {

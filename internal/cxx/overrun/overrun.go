@@ -192,7 +192,7 @@ func (c *checker) checkAllocation(f *Function, at int32, call *track.Call, from 
 
 func (c *checker) addAllocation(o Object) {
 	// Code that several functions share is in the chart of each.
-	if start, _ := o.In.Function(o.PC); start == o.In.Entry {
+	if o.In.holds(o.PC) {
 		c.Allocations = append(c.Allocations, o)
 	}
 	if o.Overrun() {

@@ -79,9 +79,10 @@ func (o *Object) inVariable(addr uint64) {
 	}
 }
 
-// inFrame takes the room up to the registers that the function saved, or to its return address.
+// inFrame takes the room up to the registers that the function saved, or to its return address. A cold part that is
+// charted by itself leads back into its function, whose frame it knows nothing of.
 func (o *Object) inFrame(v track.Value) {
-	if !v.InFrame() {
+	if !v.InFrame() || !o.In.holds(o.PC) {
 		return
 	}
 	var end int64

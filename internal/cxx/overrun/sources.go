@@ -133,7 +133,7 @@ func (c *checker) describe(f *Function, pc uint64) *described {
 	if f.described == nil {
 		f.described = c.findDescription(f)
 	}
-	if start, _ := f.Function(pc); f.described.debugFile == nil || start != f.Entry {
+	if f.described.debugFile == nil || !f.holds(pc) {
 		return nil
 	}
 	f.described.pc = f.described.entry + pc - f.Entry

@@ -20,21 +20,38 @@ type Pair struct {
 }
 
 // pairOf returns the pair for the group of a record.
-func pairOf(l *link.Link, records *link.Group, define func(*object.File, *object.Symbol) (Definition, bool)) *Pair {
+func pairOf(l *link.Link, records *link.Group) *Pair {
 	pair := &Pair{Name: frame.BodyName(records.Name), Link: l, Records: records}
 	for _, c := range records.Copies {
-		if d, ok := define(c.File, c.Symbol); ok {
-			pair.Definitions = append(pair.Definitions, d)
+		if size, ok := recordSizesOf(c.File)[c.Symbol]; ok {
+			pair.Definitions = append(pair.Definitions, Definition{c.File, c.Symbol, size})
 		}
 	}
 	return pair
+}
+
+var recordSizes object.Memo[map[*object.Symbol]uint32]
+
+// recordSizesOf returns the size that each of an object's external records declares.
+func recordSizesOf(file *object.File) map[*object.Symbol]uint32 {
+	return recordSizes.Get(file, func() map[*object.Symbol]uint32 {
+		sizes := map[*object.Symbol]uint32{}
+		for i := range file.Symbols {
+			if s := &file.Symbols[i]; s.Binding != object.Local && !file.IsCode(s) && frame.IsRecord(s.Name) {
+				if d, ok := definitionOf(file, s); ok {
+					sizes[s] = d.Size
+				}
+			}
+		}
+		return sizes
+	})
 }
 
 // PairNamed returns the pair for the name of a body, or nil.
 func PairNamed(l *link.Link, body string) *Pair {
 	for _, name := range frame.RecordNames(body) {
 		if records := l.Group(name); records != nil && frame.IsRecord(name) {
-			return pairOf(l, records, definitionOf)
+			return pairOf(l, records)
 		}
 	}
 	return nil
@@ -51,46 +68,13 @@ func pairsOf(pool *work.Pool, top *link.Link) (pairs []*Pair) {
 	for _, l := range withPrelinks(nil, top) {
 		found, _ := work.Search(pool, l.Groups(), func(group *link.Group) (pair *Pair, _ error) {
 			if frame.IsRecord(group.Name) {
-				pair = pairOf(l, group, unreadIfMapped)
+				pair = pairOf(l, group)
 			}
 			return pair, nil
 		})
 		pairs = append(pairs, slices.DeleteFunc(found, func(pair *Pair) bool { return len(pair.Definitions) == 0 })...)
 	}
-	readMappedSizes(pool, pairs)
 	return pairs
-}
-
-func isMapped(file *object.File) bool { return file.Evict != nil }
-
-// unreadIfMapped is definitionOf, but leaves the size in a mapped file to readMappedSizes.
-func unreadIfMapped(file *object.File, record *object.Symbol) (Definition, bool) {
-	if !isMapped(file) {
-		return definitionOf(file, record)
-	}
-	return Definition{File: file, Record: record}, record.Defined() && len(file.From(record.Addr)) >= frame.RecordSize
-}
-
-// readMappedSizes goes object by object and lets each one's pages go, since one record can bring in most of a file.
-func readMappedSizes(pool *work.Pool, pairs []*Pair) {
-	var files []*object.File
-	unread := map[*object.File][]*Definition{}
-	for _, pair := range pairs {
-		for i := range pair.Definitions {
-			if d := &pair.Definitions[i]; isMapped(d.File) {
-				if unread[d.File] == nil {
-					files = append(files, d.File)
-				}
-				unread[d.File] = append(unread[d.File], d)
-			}
-		}
-	}
-	pool.Each(len(files), func(_, i int) {
-		for _, d := range unread[files[i]] {
-			*d, _ = definitionOf(d.File, d.Record)
-		}
-		files[i].Release(files[i].Bulk)
-	})
 }
 
 func withPrelinks(links []*link.Link, l *link.Link) []*link.Link {

@@ -33,12 +33,9 @@ func measure(pool *work.Pool, file *object.File, image *frame.Image, names *obje
 	return c
 }
 
-// measureBinary reads the objects' records first, so that their pages and the binary's code are never in memory
-// together.
+// measureBinary reads the objects' records and measures the binary's functions.
 func (s *Survey) measureBinary() {
 	binary := s.link.Binary
-	binary.Release(binary.Bulk)
-	defer binary.Release(binary.Bulk)
 	var image *frame.Image
 	s.pool.Each(2, func(_, task int) {
 		if task == 0 { // first, since another worker may still be making the index that the pairs need

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"linkonce/internal/arch/track"
-	"linkonce/internal/memory"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
 )
@@ -102,7 +101,6 @@ func relative(addr uint64, data []byte) uint64 {
 // called has each function again for which some direct call allocates a constant size.
 func (im *Image) Functions(pool *work.Pool, names *object.File) (functions, called []Function) {
 	functions = im.declaredFunctions(pool, names)
-	names.Release(names.Data)
 	parts, calls := im.measure(pool, functions)
 	functions = im.dropLookalikes(functions, parts)
 	return functions, im.calledFunctions(calls, functions, names)
@@ -125,7 +123,7 @@ func (im *Image) declaredFunctions(pool *work.Pool, names *object.File) []Functi
 			unnamed = inEntryOrder(im.recordShapes())
 		}
 	})
-	functions := memory.Table[Function](max(len(named), len(unnamed)))[:0]
+	functions := make([]Function, 0, max(len(named), len(unnamed)))
 	for len(named)+len(unnamed) > 0 {
 		from := &named // a name before none
 		if len(named) == 0 || len(unnamed) > 0 && unnamed[0].compare(named[0]) < 0 {
