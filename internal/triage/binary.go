@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/finding"
 	"linkonce/internal/object"
 	"linkonce/internal/swift/frame"
@@ -167,8 +168,9 @@ func (b *binary) subjects(f *finding.Finding) (addrs []uint64) {
 	return addrs
 }
 
-// trapsAt reports whether the instruction at an address is x86's ud2 or ud1, which raise SIGILL on purpose.
+// trapsAt reports whether the instruction at an address raises SIGILL on purpose.
 func (b *binary) trapsAt(addr uint64) bool {
-	code := bytes.TrimPrefix(b.file.From(addr), []byte{0x67})
-	return !b.file.Arch.IsARM() && len(code) > 1 && code[0] == 0x0f && (code[1] == 0x0b || code[1] == 0xb9)
+	return slices.ContainsFunc(target.Of(b.file).IllegalTraps, func(trap string) bool {
+		return bytes.HasPrefix(b.file.From(addr), []byte(trap))
+	})
 }

@@ -22,6 +22,7 @@ func init() {
 	t.VariadicOnStack, t.ConstructorsReturnThis = true, true
 	register(object.ARM64, object.MachO, t)
 	register(object.ARM64E, object.MachO, t)
+	register(object.ARM64EX1, object.MachO, t)
 }
 
 func arm64Rewritten(was, is uint32, addr uint64, relaxed bool) bool {

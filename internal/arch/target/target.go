@@ -33,6 +33,9 @@ type Target struct {
 	// tells which instruction it is. Otherwise the field is whole bytes, and may hold an addend.
 	FieldsInWords bool
 
+	// IllegalTraps has the starts of the instructions with which compilers trap, where those raise SIGILL.
+	IllegalTraps []string
+
 	// Rewritten reports whether a linker may change an instruction word that has no relocation, at addr, from was to
 	// is. relaxed says that it made a Nop of a relocated word shortly before. It is nil where no linker does so.
 	Rewritten func(was, is uint32, addr uint64, relaxed bool) bool

@@ -201,9 +201,6 @@ func (im *Image) Function(addr uint64) (start, end uint64) {
 	return function.start, function.end
 }
 
-// NameAt returns the import that a stub leads to, or the library function that is linked in at an address.
-func (a *Analyzer) NameAt(addr uint64) string { return a.calleeAt(addr).name }
-
 // couldBeAddress reports whether a value is an address, or a number that is one in code with a fixed place.
 func (im *Image) couldBeAddress(v Value) bool {
 	addr, known := v.Address()

@@ -1,10 +1,9 @@
 package track
 
 import (
-	"strings"
-
 	"linkonce/internal/arch/instr"
 	"linkonce/internal/arch/target"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/object"
 )
 
@@ -72,7 +71,7 @@ func (w *importWalk) imported(r object.Reloc) string {
 	if r.Symbol == object.NoSymbol || r.Addend != 0 || r.Kind == object.OtherReloc || r.Kind == object.Page {
 		return ""
 	}
-	if s := &w.file.Symbols[r.Symbol]; s.Section == object.Undefined && !strings.HasPrefix(s.Name, "_Z") {
+	if s := &w.file.Symbols[r.Symbol]; s.Section == object.Undefined && !cxxname.IsMangled(s.Name) {
 		return s.Name
 	}
 	return ""
@@ -140,7 +139,7 @@ func (w *importWalk) step(in *instr.Inst, site Site, named *ImportUse, reloc obj
 		values = follow(w.values, in)
 		stored = follow(w.stored, in)
 	}
-	if held.site == site && in.Op == instr.Load && in.Size == 8 {
+	if held.site == site && in.Op == instr.Load && uint64(in.Size) == target.Of(w.file).PointerSize {
 		values = in.Reg.Bit()
 	}
 	if in.Op == instr.Store {

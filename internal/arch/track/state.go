@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// WordSize is that of a pointer.
+	// WordSize is that of a general register in each instruction set that has a decoder.
 	WordSize = 8
 	// maxSlots bounds a state. Forgetting a slot loses a value, and never invents one.
 	maxSlots = 1024

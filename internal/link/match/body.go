@@ -31,7 +31,7 @@ func Place(binary *object.File, addr uint64, file *object.File, symbol *object.S
 			return nil, nil
 		}
 		for _, used := range piece.privateFunctions(binary, file, next) {
-			if !seen[used.Symbol] && len(seen) < maxPrivateFunctions {
+			if !seen[used.Symbol] {
 				seen[used.Symbol] = true
 				queue = append(queue, used)
 			}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/object"
 )
@@ -22,12 +23,7 @@ const (
 
 var linuxFolders = []string{"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"}
 
-func machineOf(arch object.Arch) string {
-	if arch.IsARM() {
-		return "aarch64"
-	}
-	return "x86_64"
-}
+func machineOf(arch object.Arch) string { return target.For(arch, object.ELF).Machine }
 
 // libFolders returns what $LIB may be: it is built into the loader, and differs between distributions.
 func libFolders(arch object.Arch) []string {
