@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"linkonce/internal/object"
 	"linkonce/internal/testutil"
 )
 
@@ -24,6 +25,25 @@ var damagedLinks = []string{
 	"forwarder-arm64-macos Base.o OtherCallee.o",
 	"traps arm64-stripped",
 	"traps x86_64",
+	"cxx-mixed/swapped-fields one.o two.o",
+	"cxx-mixed/layout-kinds one.o two.o",
+	"cxx-mixed/c-declarations one.o two.o",
+	"cxx-mixed/extra-virtual one.o two.o",
+	"cxx-mixed/storage-sizes one.o two.o",
+	"cxx-mixed/storage-values one.o two.o",
+	"cxx-mixed/avx-leak one.o two.o",
+	"cxx-gcc/body-macros one.o two.o",
+	"cxx-aarch64/body-optimized one.o two.o",
+	"cxx-macos/twin-classes one.o two.o",
+	"overrun/gcc-O0-static app",
+	"programs/static-twice-gcc-O2 app libaudio.so libvideo.so",
+	"programs/static-twice-macos-arm64 app libaudio.dylib libvideo.dylib",
+	"programs/uncaught-macos-x86 app libparser.dylib",
+	"programs/size-clang-O2 app liblarge.so libsmall.so",
+	"objc Cart.o Pay.o",
+	"layout-swift6.0-arm64-macos program-stripped libWide.dylib",
+	"layout-swift6.0-arm64-macos Plain.o Wide.o",
+	sleepMac + " Second.o Main.o",
 }
 
 // damage overwrites a few places, mostly in the headers at the start and the tables at the end.
@@ -39,24 +59,64 @@ func damage(data []byte, random *rand.Rand) {
 	}
 }
 
-func FuzzCommandsOnADamagedLink(f *testing.F) {
-	for seed := range uint64(300) {
-		f.Add(seed)
+// someSection returns the contents of one. With damage there the file still parses, and the rules get to read it.
+func someSection(t *testing.T, path string, data []byte, random *rand.Rand) []byte {
+	file := testutil.Built(t, path)
+	sections := slices.DeleteFunc(slices.Clone(file.Sections), func(s object.Section) bool {
+		return s.Size == 0 || s.Is(object.ZeroFill)
+	})
+	section := sections[random.IntN(len(sections))]
+	return data[section.Offset:][:section.Size]
+}
+
+// layOut copies one of the damagedLinks into a folder.
+func layOut(t *testing.T, link, dir string) Options {
+	options, words := Options{NoDiscover: true}, strings.Fields(link)
+	for _, name := range words[1:] {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, testutil.Bytes(t, words[0], name), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		options.Paths = append(options.Paths, path)
 	}
-	f.Add(uint64(1715)) // overlapping sections
-	f.Fuzz(func(t *testing.T, seed uint64) {
+	return options
+}
+
+func TestTheLinksThatGetDamagedReachEveryRule(t *testing.T) {
+	// No committed file has a fault for these.
+	reached := map[string]bool{"duplicate-class": true, "shadowed-symbol": true}
+	for _, link := range damagedLinks {
+		for _, f := range scanSound(t, layOut(t, link, t.TempDir())).Findings {
+			reached[f.Rule] = true
+		}
+	}
+	for _, rule := range Rules() {
+		if !reached[rule.ID] {
+			t.Errorf("no link in damagedLinks has a finding of %s", rule.ID)
+		}
+	}
+}
+
+func FuzzCommandsOnADamagedLink(f *testing.F) {
+	for seed := range 24 * len(damagedLinks) {
+		f.Add(uint8(seed%len(damagedLinks)), seed/len(damagedLinks)%2 == 0, uint64(seed))
+	}
+	f.Add(uint8(5), false, uint64(1715)) // overlapping sections
+	f.Fuzz(func(t *testing.T, link uint8, inSection bool, seed uint64) {
 		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
-		words := strings.Fields(damagedLinks[seed%uint64(len(damagedLinks))])
-		options, victim := Options{NoDiscover: true}, 1+random.IntN(len(words)-1)
-		for i := 1; i < len(words); i++ {
-			data, path := testutil.Bytes(t, words[0], words[i]), filepath.Join(dir, words[i])
-			if i == victim {
-				damage(data, random)
-			}
-			if err := os.WriteFile(path, data, 0o600); err != nil {
-				t.Fatal(err)
-			}
-			options.Paths = append(options.Paths, path)
+		options := layOut(t, damagedLinks[int(link)%len(damagedLinks)], dir)
+		victim := options.Paths[random.IntN(len(options.Paths))]
+		data, err := os.ReadFile(victim)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if inSection {
+			damage(someSection(t, victim, data, random), random)
+		} else {
+			damage(data, random)
+		}
+		if err := os.WriteFile(victim, data, 0o600); err != nil {
+			t.Fatal(err)
 		}
 		report, err := Scan(t.Context(), options)
 		if err != nil {
