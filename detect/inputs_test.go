@@ -26,12 +26,9 @@ func TestMakeBuildAndDamageThatARuleMeets(t *testing.T) {
 	file := testutil.Built(t, path)
 	copy(file.Contents(file.SectionNamed(".debug_info")), "\xf0\xff\xff\x7f")
 	s.Write("app.o", string(file.Data))
-	report := scan(".")
-	if skipped := report.Coverage.Skipped; len(report.Problems) > 0 || len(skipped) != 1 || !skipped[0].Gone {
-		t.Errorf("discovered, it gives the problems %v, and skips %v", report.Problems, skipped)
-	}
-	if problems := scan("app", "app.o", "libshape.a").Problems; !strings.HasPrefix(strings.Join(problems, ""),
-		"app.o: ") {
-		t.Errorf("named, it gives the problems %v", problems)
+	for _, paths := range [][]string{{"."}, {"app", "app.o", "libshape.a"}} {
+		if problems := scan(paths...).Problems; len(problems) != 1 || !strings.HasPrefix(problems[0], "app.o: ") {
+			t.Errorf("%v gives the problems %v", paths, problems)
+		}
 	}
 }

@@ -12,6 +12,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"linkonce/internal/load/buildtree"
+	"linkonce/internal/load/filekind"
+	"linkonce/internal/load/linklist"
 	"linkonce/internal/safefile"
 )
 
@@ -69,6 +72,8 @@ func checkDestinations(all []destination, inputs []string) error {
 		case d.isStream():
 		case holdsBinary(d.path): // as in "--sarif App Main.o", where the file's name was forgotten
 			return errors.New(d.path + " is a binary file, and will not be replaced by a report")
+		case filekind.IsRegular(d.path) && (buildtree.IsRecord(d.path) || linklist.IsInputName(d.path)):
+			return fmt.Errorf("--%s %s would replace an input of the build", d.flag, d.path)
 		case slices.ContainsFunc(inputs, same):
 			return fmt.Errorf("--%s %s would replace an input; to refresh a baseline, use --update-baseline",
 				d.flag, d.path)

@@ -26,7 +26,7 @@ Examples:
 Exit status: 0 nothing at or above --fail-on, 1 findings, 2 could not check.`,
 		Flags: slices.Concat(inputFlags(), outputFlags(), []cli.Flag{
 			option("update-baseline", "write this scan's findings to the file that --baseline names"),
-			option("strict", "exit 2 if an input or library is gone, or a binary has no objects"),
+			option("strict", "exit 2 if an input or library is gone, or a binary of yours has no objects"),
 		}),
 		Action: func(c *cli.Context) error {
 			out, err := newOutput(c)
@@ -38,6 +38,9 @@ Exit status: 0 nothing at or above --fail-on, 1 findings, 2 could not check.`,
 					o.RulesOff = out.review.Settings.RulesOff()
 					return detect.Scan(ctx, o)
 				})
+			if err == nil {
+				err = checkDestinations(out.destinations, result.Coverage.Included)
+			}
 			if err != nil {
 				return err
 			}

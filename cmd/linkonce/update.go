@@ -32,10 +32,10 @@ func (o *output) loadBaseline() (err error) {
 // updateBaseline writes a reviewed report's findings, unless the scan may have missed some.
 func (o *output) updateBaseline(result *detect.Report) error {
 	path := o.c.String("baseline")
-	if gone := policy.Gone(result); len(result.Problems) > 0 {
+	if lost := policy.Lost(result); len(result.Problems) > 0 {
 		return fmt.Errorf("%s was left as it is, since not everything could be checked", path)
-	} else if len(gone) > 0 {
-		return fmt.Errorf("%s was left as it is, since not everything could be checked: %s", path, plain.List(gone, 3))
+	} else if len(lost) > 0 {
+		return fmt.Errorf("%s was left as it is, since not everything could be checked: %s", path, plain.List(lost, 3))
 	}
 	updated := baseline.Of(result)
 	data, err := report.JSON(updated, true)

@@ -44,10 +44,15 @@ type Finding struct {
 	Copies      []ReportedCopy `json:"copies,omitempty"`
 	// Repairable says that repair can mend it in the binary.
 	Repairable bool `json:"repairable,omitempty"`
+	// Names are all that the finding stands for, where that can be several. A baseline excuses those that it has.
+	// Scope is shared by the findings among which a name means the same clash.
+	Names []string `json:"names,omitempty"`
+	Scope string   `json:"scope,omitempty"`
 
 	// These are not in JSON.
-	Text Text   `json:"-"`
-	Type string `json:"-"` // the readable name of the type that it is about
+	Former string `json:"-"` // the fingerprint that earlier releases gave it, where that was another
+	Text   Text   `json:"-"`
+	Type   string `json:"-"` // the readable name of the type that it is about
 
 	// The command fills these in after the scan.
 	Dependency        *Dependency   `json:"dependency,omitempty"`

@@ -15,7 +15,7 @@ type Report struct {
 	Fixed []Finding `json:"fixed,omitempty"`
 	// Notices are remarks on the command's settings and baseline. Scan leaves it empty.
 	Notices []Related `json:"notices,omitempty"`
-	// Problems are the named inputs that could not be checked. Each names its file and the cause.
+	// Problems are the inputs that are damaged, or were named and could not be checked. Each names its file and the cause.
 	Problems []string `json:"problems,omitempty"`
 	Coverage Coverage `json:"coverage"`
 }
@@ -38,6 +38,8 @@ type Coverage struct {
 
 	Programs []ProgramSummary `json:"programs,omitempty"`
 	Unseen   []Unseen         `json:"-"` // the files that Blind counts
+	Gaps     []Gap            `json:"-"` // all that Problems, Skipped and Blind show
+	Included []string         `json:"-"` // the response files and linker scripts that were read
 }
 
 // ProgramSummary is one executable that was checked together with its dynamic libraries.
@@ -55,7 +57,7 @@ type Unseen struct{ Rule, File string }
 type Skipped struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
-	Gone   bool   `json:"gone,omitempty"` // a binary or its build names it, and it is missing or unusable
+	Gone   bool   `json:"gone,omitempty"` // --strict wants it
 }
 
 // Blind says that a rule could not look at some objects.
@@ -72,6 +74,8 @@ type LinkSummary struct {
 	ID      string `json:"id,omitempty"` // the binary's UUID or build id, in hex
 	Objects int    `json:"objects"`
 	Inputs  string `json:"inputs,omitempty"` // where the list of objects came from
+	// ReadyMade says that the binary is not the user's own, and so needs no objects.
+	ReadyMade bool `json:"ready_made,omitempty"`
 }
 
 // SelfTestResult says how many planted faults the rules async-context-overrun and object-overrun caught.
@@ -100,15 +104,5 @@ func NothingChecked(r *Report) bool {
 	return len(r.Problems) > 0 && len(r.Coverage.Links)+len(r.Findings) == 0
 }
 
-// HowToFindObjects is the advice for the links of WithoutObjects.
+// HowToFindObjects is the advice for a binary that has none.
 const HowToFindObjects = "scan its build folder, or list its objects with --objects"
-
-// WithoutObjects returns the links for whose binary no object was found.
-func WithoutObjects(r *Report) (links []LinkSummary) {
-	for _, l := range r.Coverage.Links {
-		if l.Objects == 0 && l.Binary != "" {
-			links = append(links, l)
-		}
-	}
-	return links
-}

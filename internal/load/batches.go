@@ -7,7 +7,6 @@ import (
 
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/linklist"
-	"linkonce/internal/object"
 )
 
 // A batch is the binaries that are read at a time. It is the same for any number of workers, and so are the results.
@@ -68,7 +67,7 @@ func (o *opener) linkInBatches(later []entry, programs *joiner) {
 			forget(checked)
 			o.load(batch)
 			o.reportOtherArchs(batch)
-			programs.joinAll(o.linkBinaries(o.binariesIn(batch), nil, ""))
+			o.linkAndJoin(programs, o.binariesIn(batch), nil, "")
 		})
 		checked, ready = ready, batch
 	}
@@ -125,6 +124,3 @@ func (o *opener) finishReading() {
 }
 
 func (o *opener) hasLinks() bool { return len(o.Links)+o.handedOver > 0 }
-
-// Discovered reports whether a file was found, and not named by the user. Damage to such a file is no problem.
-func (s *Set) Discovered(file *object.File) bool { return !s.named()[file.Path] }

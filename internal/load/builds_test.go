@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/testutil"
 )
 
@@ -59,8 +60,8 @@ func TestLiveMake(t *testing.T) {
 	expect(t, ".", "app: libshape.a(shape.o) libshape.a(limits.o)", "tool: tool.o",
 		"skipped app.o: stale or from another build…",
 		"skipped start.cpp: app has code from this source, but no object…")
-	if slices.ContainsFunc(set.Skipped, func(s Skip) bool { return !s.Gone }) {
-		t.Errorf("not all are gone: %v", set.Skipped)
+	if slices.ContainsFunc(skipped(set), func(s finding.Gap) bool { return s.Effect() != finding.FailsStrict }) {
+		t.Errorf("not all are gone: %v", skipped(set))
 	}
 }
 

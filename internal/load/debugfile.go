@@ -3,10 +3,10 @@ package load
 import (
 	"encoding/binary"
 	"hash/crc32"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/object"
@@ -24,8 +24,8 @@ func (o *opener) debugFileOf(image *object.File) (found *object.File) {
 			return debug
 		}
 	}
-	if o.request.NoDiscover || image.SectionNamed(".debug_info") >= 0 {
-		return nil
+	if debug := o.scannedDebugFileOf(image); debug != nil || o.request.NoDiscover || hasDebugInfo(image) {
+		return debug
 	}
 	paths := dsymPaths(image.Path)
 	if !image.Traits().DebugBundles {
@@ -45,9 +45,48 @@ func (o *opener) debugFileOf(image *object.File) (found *object.File) {
 		}
 	}
 	for _, other := range others {
-		o.skip(other.name, "not the debug file of this build of "+image.Name)
+		if kind, _ := filekind.At(other.path); len(other.errs) > 0 && (kind != filekind.Other || other.size == 0) {
+			o.leaveOut(other.errs[0], finding.Own)
+		} else {
+			o.passBy(other.name, "not the debug file of this build of "+image.Name)
+		}
 	}
 	return nil
+}
+
+func hasDebugInfo(file *object.File) bool { return file.SectionNamed(".debug_info") >= 0 }
+
+// scannedDebugFileOf returns an image's debug file from among those in the scanned folders and zip files, or nil.
+// One that has the image's name is tried first, which spares reading the others.
+func (o *opener) scannedDebugFileOf(image *object.File) *object.File {
+	if hasDebugInfo(image) {
+		return nil
+	}
+	for _, namesakes := range []bool{true, false} {
+		for _, each := range o.debugFiles {
+			if (filepath.Base(each.path) == filepath.Base(image.Path)) != namesakes {
+				continue
+			}
+			o.store.load(each)
+			for _, debug := range each.files {
+				if debug.Kind == object.DebugOnly && describes(debug, image) {
+					o.debugUsed[debug.Path] = true
+					return debug
+				}
+			}
+			if namesakes && len(each.errs) > 0 {
+				o.leaveOut(each.errs[0], finding.Own)
+			}
+		}
+	}
+	return nil
+}
+
+// buildIDs spares parsing each debug file's header again for each image.
+var buildIDs object.Memo[string]
+
+func buildIDOf(file *object.File) string {
+	return buildIDs.Get(file, func() string { return file.Build().ID })
 }
 
 // describes compares UUIDs or build ids, and lacking those the checksum in a debug link.
@@ -55,8 +94,8 @@ func describes(debug, image *object.File) bool {
 	if targetOf(debug) != targetOf(image) {
 		return false
 	}
-	if id := image.Build().ID; id != "" {
-		return debug.Build().ID == id
+	if id := buildIDOf(image); id != "" {
+		return buildIDOf(debug) == id
 	}
 	name, checksum := debugLink(image)
 	return name != "" && crc32.ChecksumIEEE(debug.Data) == checksum
@@ -97,7 +136,7 @@ func dsymPaths(image string) (paths []string) {
 	}
 	for _, folder := range folders {
 		for i, owner := range owners {
-			for _, path := range filesOfDSYM(filepath.Join(folder, filepath.Base(owner)+".dSYM")) {
+			for _, path := range buildtree.FilesOfDSYM(filepath.Join(folder, filepath.Base(owner)+".dSYM")) {
 				if i == 0 || filepath.Base(path) == filepath.Base(image) {
 					paths = append(paths, path)
 				}
@@ -107,24 +146,13 @@ func dsymPaths(image string) (paths []string) {
 	return paths
 }
 
-func filesOfDSYM(bundle string) []string {
-	return filesIn(filepath.Join(bundle, "Contents/Resources/DWARF"))
-}
-
-func filesIn(folder string) (paths []string) {
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		paths = append(paths, filepath.Join(folder, entry.Name()))
-	}
-	return paths
-}
+const strayDebugFile = "holds only debug information, and none of the binaries named has its UUID or build id"
 
 // checkDebugFilesUsed refuses a named debug file that belongs to none of the binaries.
 func (o *opener) checkDebugFilesUsed() {
 	for _, debug := range o.debugOnly {
 		if !o.debugUsed[debug.Path] && !isPackage(debug) {
-			o.problem(refuse(debug.Name,
-				"holds only debug information, and none of the binaries named has its UUID or build id"))
+			o.refuse(debug.Name, strayDebugFile)
 		}
 	}
 }

@@ -1,12 +1,13 @@
 package load
 
 import (
-	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/linklist"
@@ -24,10 +25,29 @@ func (o *opener) addDebugMap(d *draft) {
 		return
 	}
 	d.findMove(noted)
+	if len(d.candidates) == 0 && !o.isCompiledHere(d, noted) {
+		if d.owner == finding.ReadyMade {
+			return
+		}
+		if len(noted) > fewObjects && !slices.ContainsFunc(noted, d.isThere) {
+			o.note(finding.Gap{File: d.Binary.Name, Fault: finding.Gone, Owner: finding.Own, Cause: fmt.Sprintf(
+				"none of the %d objects in its debug map is here, such as %s", len(noted), noted[0].Path)})
+			return
+		}
+	}
 	unmarked := o.unmarkedPrelinks(d, noted, marks)
 	direct, prelinks := splitPrelinks(noted, marks, slices.Concat(d.candidates, unmarked))
 	found := append(o.mappedObjects(d, direct), unmarked...)
 	o.merge(d, append(found, o.placePrelinks(d, prelinks)...), "debug map")
+}
+
+// fewObjects is how many missing objects are worth a line each, where none is left.
+const fewObjects = 10
+
+func (d *draft) isThere(entry object.DebugObject) bool {
+	path, _ := linklist.SplitMember(entry.Path)
+	_, found := d.place.Find(path)
+	return found
 }
 
 // areKnown reports whether a debug map names only loose objects that a list has, in the same order. That is the rule
@@ -93,14 +113,14 @@ func (o *opener) mappedSource(d *draft, name string) *source {
 		name = o.shown(path)
 	}
 	found := o.store.find(name, path)
-	if isMissing(found) && (filepath.Base(name) == "lto.o" || strings.HasSuffix(name, ".lto.o")) {
-		found.errs[0] = lose(name, "%w: the linker compiled it from bitcode; to keep it, link with %s", errMissing,
-			keepLTO)
+	if isMissing(found) && isLTOOutput(name) {
+		found.errs[0] = fault(finding.Bitcode, name,
+			"no such file: the linker compiled it from bitcode; to keep it, link with %s", keepLTO)
 	}
 	return found
 }
 
-func isMissing(s *source) bool { return len(s.errs) > 0 && errors.Is(s.errs[0], errMissing) }
+func isMissing(s *source) bool { return s.missing }
 
 // withoutStandIns drops the entries that are gone, where a known object stands for them.
 func withoutStandIns(entries []entry, noted []object.DebugObject, known []candidate) (kept []entry) {
@@ -148,7 +168,7 @@ func (o *opener) inMapOrder(entries []entry, noted []object.DebugObject, all []c
 		_, member := linklist.SplitMember(noted[i].Path)
 		namesakes := byName[key{e.source, filepath.Base(member)}]
 		if len(namesakes) == 0 && read[e.source] && len(e.errs) == 0 {
-			o.note(Skip{e.name + "(" + member + ")", "the archive no longer has this member", true})
+			o.lack(e.name+"("+member+")", "the archive no longer has this member")
 		}
 		if len(namesakes) > 0 && placed[namesakes[0].file] {
 			continue

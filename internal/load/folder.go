@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 )
 
@@ -13,6 +14,7 @@ import (
 type folder struct {
 	buildtree.Contents
 	name   string
+	root   string // its path, without symbolic links
 	images []entry
 	zips   []*folder // those in it
 	listed bool      // its lists gave a link
@@ -20,7 +22,7 @@ type folder struct {
 
 // readFolder returns a folder, and then the zip files in it at any depth.
 func (o *opener) readFolder(path string) []*folder {
-	found := &folder{Contents: o.finder.Folder(path)}
+	found := &folder{Contents: o.finder.Folder(path), root: buildtree.Real(path)}
 	found.name, _ = o.store.unpacked.Shown(path)
 	// Of the hard links to one file, such as Cargo makes, the shortest path is the name that people know.
 	byLength := func(a, b string) int { return cmp.Compare(len(a), len(b)) }
@@ -33,8 +35,9 @@ func (o *opener) readFolder(path string) []*folder {
 		sources[image] = o.store.find(name, image)
 	}
 	for _, image := range found.Images {
-		found.images = append(found.images, entry{source: sources[image]})
+		found.images = append(found.images, entry{source: sources[image], image: true})
 	}
+	o.debugFiles = append(o.debugFiles, sourcesOf(o.entriesAt(found.DebugFiles))...)
 	for _, zip := range found.Zips {
 		found.zips = append(found.zips, o.readZip(zip, false)...)
 	}
@@ -43,13 +46,17 @@ func (o *opener) readFolder(path string) []*folder {
 
 func (o *opener) readZip(path string, named bool) []*folder {
 	name, _ := o.store.unpacked.Shown(path)
+	owner := ownerIf(named)
+	if !named && filepath.Ext(path) == ".zip" { // the other kinds are products, but this may be anything
+		owner = finding.Nobody
+	}
 	at, faults, err := o.store.unpacked.Add(path)
 	if err != nil {
-		o.leaveOut(lose(name, "%w", err), named)
+		o.leaveOut(fault(finding.Gone, name, "%v", err), owner)
 		return nil
 	}
-	for _, fault := range faults {
-		o.leaveOut(lose(o.shown(fault.Path), "could not be unpacked: %w", fault.Err), named)
+	for _, each := range faults {
+		o.leaveOut(fault(finding.Gone, o.shown(each.Path), "could not be unpacked: %v", each.Err), owner)
 	}
 	return o.readFolder(at)
 }
@@ -73,7 +80,8 @@ func (o *opener) linkRestOf(folders []*folder) {
 // linkLists makes links of the lists whose output is gone.
 func (o *opener) linkLists(f *folder) {
 	for _, recipe := range f.Lists {
-		entries, _ := o.readRecipe(recipe)
+		entries, list := o.readRecipe(recipe)
+		o.noteRecipe(list)
 		o.load(entries)
 		found := candidatesIn(entries)
 		o.linkObjects(found, o.shown(recipe.File))
@@ -89,8 +97,9 @@ func (f *folder) hasImage() bool {
 func (o *opener) gaveNothing(f *folder) bool {
 	used := func(path string) bool { return o.store.find(path, path).used }
 	read := func(e entry) bool { return e.forgotten || len(e.files) > 0 }
-	return !f.listed && !slices.ContainsFunc(f.images, read) && !slices.ContainsFunc(f.Archives, used) &&
-		!slices.ContainsFunc(f.Objects, used)
+	serves := func(path string) bool { return o.debugUsed[path] }
+	return !f.listed && !slices.ContainsFunc(f.DebugFiles, serves) && !slices.ContainsFunc(f.images, read) &&
+		!slices.ContainsFunc(f.Archives, used) && !slices.ContainsFunc(f.Objects, used)
 }
 
 // checkFolderUsed refuses a named folder of which nothing could be checked.
@@ -98,18 +107,20 @@ func (o *opener) checkFolderUsed(f *folder) {
 	if !o.gaveNothing(f) || slices.ContainsFunc(f.zips, func(zip *folder) bool { return !o.gaveNothing(zip) }) {
 		return
 	}
-	inside := slices.IndexFunc(o.Skipped, func(s Skip) bool {
-		_, inside := buildtree.Within(f.name, s.File)
+	inside := slices.IndexFunc(o.Gaps, func(g finding.Gap) bool {
+		_, inside := buildtree.Within(f.name, g.File)
 		return inside
 	})
 	switch {
 	case inside >= 0:
-		o.problem(nothingToScan([]string{f.name}, o.Skipped[inside:]))
+		o.nothingToScan([]string{f.name}, o.Gaps[inside:])
+	case len(f.DebugFiles) > 0 && len(f.Images)+len(f.Archives) == 0:
+		o.refuse(f.name, strayDebugFile)
 	case o.arch != "" && len(f.Images)+len(f.Archives) > 0:
-		o.problem(refuse(f.name, "nothing to scan: no binary in this folder has code for %s", o.arch))
+		o.refuse(f.name, "nothing to scan: no binary in this folder has code for %s", o.arch)
 	case len(f.Archives) == 0 || !o.hasLinks(): // else its libraries are copies of what was checked
-		o.problem(refuse(f.name, "nothing to scan: this folder holds no linked binary, list of link inputs or static "+
-			"library; build first, or name the objects"))
+		o.refuse(f.name, "nothing to scan: this folder holds no linked binary, list of link inputs or static "+
+			"library; build first, or name the objects")
 	}
 }
 
@@ -131,9 +142,13 @@ func (o *opener) loadStrays(paths []string) []entry {
 // notePassedBy says what the walks could not read, or did not enter.
 func (o *opener) notePassedBy() {
 	for _, path := range slices.Sorted(maps.Keys(o.finder.Unreadable)) {
-		o.note(Skip{File: o.shown(path), Reason: o.finder.Unreadable[path].Error(), Gone: true})
+		o.lack(o.shown(path), "%v", o.finder.Unreadable[path])
 	}
 	for _, path := range slices.Sorted(maps.Keys(o.finder.NotEntered)) {
-		o.skip(o.shown(path), o.finder.NotEntered[path])
+		gap := finding.Gap{File: o.shown(path), Cause: o.finder.NotEntered[path], Fault: finding.Unsupported}
+		if gap.Owner = finding.Nobody; o.finder.IsProduct(path) {
+			gap.Owner = finding.Own
+		}
+		o.note(gap)
 	}
 }

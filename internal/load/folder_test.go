@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/testutil"
 )
 
@@ -19,8 +20,8 @@ func fixture(t testing.TB, folder, name string) string {
 
 // gone returns the skipped files that fail a strict run.
 func gone(set *Set) (files []string) {
-	for _, skip := range set.Skipped {
-		if skip.Gone {
+	for _, skip := range skipped(set) {
+		if skip.Effect() == finding.FailsStrict {
 			files = append(files, skip.File)
 		}
 	}
@@ -109,10 +110,10 @@ func TestDamageThatWasOnlyDiscovered(t *testing.T) {
 	expect(t, "out", append(skips, "problem out: nothing to scan: out/cut.zip was skipped…")...)
 	s.Write("out/app", app)
 	expect(t, "out", append([]string{"out/app:"}, skips...)...)
-	if got := gone(open(t, "out")); !slices.Equal(got, []string{"out/cut.zip", "out/cut"}) {
+	if got := gone(open(t, "out")); got != nil {
 		t.Errorf("gone: %v", got)
 	}
-	expect(t, "out/cut out/cut.zip", "problem out/cut.zip: a damaged…", "problem out/cut: at offset…")
+	expect(t, "out/cut out/cut.zip", "problem out/cut.zip: a damaged…", "problem out/cut: damaged at offset…")
 }
 
 func TestFoldersThatAreNotEntered(t *testing.T) {
@@ -133,7 +134,8 @@ func TestInputsThatAreNamedAndNotThere(t *testing.T) {
 	s.Write("intel.a", archiveOf("Pacer.o", fixture(t, sleepIntel, "Pacer.o")))
 	expect(t, "Main.o intel.a", "-: Main.o", "skipped intel.a: it is for another architecture than the objects")
 	s.Write("split", strings.Replace(s.Read("split"), "\x00Pacer.o\x00", "\x00x/lto.o\x00", 1))
-	expect(t, "split", "split: Second.o Main.o", "skipped x/lto.o: no such file: the linker compiled it from bitcode…")
+	expect(t, "split", "split: Second.o Main.o", "skipped x/lto.o: no such file: the linker compiled it from bitcode…",
+		"skipped split: it was made of LTO bitcode, which its debug information does not describe")
 }
 
 func TestObjectsOfAStepThatIsNoLinkCommand(t *testing.T) {
@@ -191,7 +193,7 @@ func TestZipFiles(t *testing.T) {
 		t.Errorf("%s is not a private folder: %v", private, err)
 	}
 	set.Close()
-	if left := filesIn("tmp"); len(left) != 1 || left[0] == "tmp/"+filepath.Base(private) { // expect's is still open
+	if left, _ := filepath.Glob("tmp/*"); len(left) != 1 || left[0] == "tmp/"+filepath.Base(private) { // expect's is still open
 		t.Errorf("left: %v", left)
 	}
 }

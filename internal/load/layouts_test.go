@@ -37,7 +37,7 @@ func TestSwiftPMLayout(t *testing.T) {
 		t.Errorf("the source is %q", source)
 	}
 	set := open(t, "--objects="+debug+"/Tests.product/Objects.LinkFileList")
-	if len(set.Problems) > 0 || len(set.Links[0].Objects) != 3 {
+	if len(problems(set)) > 0 || len(set.Links[0].Objects) != 3 {
 		t.Errorf("the moved list, named: %v", outline(set))
 	}
 	s.Must(os.Remove(debug + image))

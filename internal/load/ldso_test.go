@@ -206,7 +206,7 @@ func TestGeneratedProgramsBindAsTheLoaderDoes(t *testing.T) {
 			g.link("app", "app", g.pick("-fPIE -pie", "-fno-pic -no-pie")+" "+g.pick("", "-rdynamic"), libraries)
 
 			set := openPrograms(t, Request{Paths: []string{"app"}, Plugins: plugins, LibraryPaths: []string{"other"}})
-			if len(set.Programs) != 1 || len(set.Skipped)+len(set.Problems) > 0 {
+			if len(set.Programs) != 1 || len(skipped(set))+len(problems(set)) > 0 {
 				t.Fatal(outline(set))
 			}
 			program := set.Programs[0]

@@ -7,19 +7,20 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/linklist"
 	"linkonce/internal/object"
 )
 
-// likeness is what an object shares with its copy in an archive or an object library, which may pad or rename it.
-type likeness struct {
+// copyKey is what an object shares with its copy in an archive or an object library, which may pad or rename it.
+type copyKey struct {
 	name string
 	size int64 // in units of eight bytes
 }
 
-func likenessOf(name string, size int64) likeness {
-	return likeness{strings.ToLower(baseName(name)), (size + 7) / 8}
+func copyKeyOf(name string, size int64) copyKey {
+	return copyKey{strings.ToLower(baseName(name)), (size + 7) / 8}
 }
 
 // baseName is the name of an object or an archive member, without any folder.
@@ -28,16 +29,16 @@ func baseName(name string) string {
 	return filepath.Base(cmp.Or(member, file))
 }
 
-// likenesses finds the objects that a file may be a copy of.
-type likenesses map[likeness][]*object.File
+// copyFinder finds the objects that a file may be a copy of.
+type copyFinder map[copyKey][]*object.File
 
-func (known likenesses) add(file *object.File) {
-	key := likenessOf(file.Name, int64(len(file.Data)))
+func (known copyFinder) add(file *object.File) {
+	key := copyKeyOf(file.Name, int64(len(file.Data)))
 	known[key] = append(known[key], file)
 }
 
-func (known likenesses) hasBytesOf(file *object.File) bool {
-	return slices.ContainsFunc(known[likenessOf(file.Name, int64(len(file.Data)))], func(other *object.File) bool {
+func (known copyFinder) hasBytesOf(file *object.File) bool {
+	return slices.ContainsFunc(known[copyKeyOf(file.Name, int64(len(file.Data)))], func(other *object.File) bool {
 		return bytes.HasPrefix(other.Data, file.Data) || bytes.HasPrefix(file.Data, other.Data)
 	})
 }
@@ -67,7 +68,7 @@ func (g *groups) add(key string, e entry) {
 
 // linkLeftovers checks the static libraries and objects in the folders that are in no link yet.
 func (o *opener) linkLeftovers(folders []*folder) {
-	known := likenesses{}
+	known := copyFinder{}
 	for file := range o.used {
 		known.add(file)
 	}
@@ -84,7 +85,7 @@ func (o *opener) linkLeftovers(folders []*folder) {
 
 // linkArchives makes a link of each unused static library, and one of the xcframeworks' slices for each platform.
 // It adds the members of all libraries to known.
-func (o *opener) linkArchives(folders []*folder, known likenesses) {
+func (o *opener) linkArchives(folders []*folder, known copyFinder) {
 	var unused groups
 	var members []*object.File
 	seen := map[*source]bool{}
@@ -132,11 +133,11 @@ func isRustLibrary(path string) bool { return filepath.Ext(path) == ".rlib" }
 func isRustObject(name string) bool { return strings.HasSuffix(baseName(name), ".rcgu.o") }
 
 // linkLoose makes a link of the unused objects of each folder or Swift package, where they could be one.
-func (o *opener) linkLoose(all []entry, known likenesses) {
+func (o *opener) linkLoose(all []entry, known copyFinder) {
 	var unused []entry
 	builtIn := map[string]bool{} // the folders whose objects a build system has accounted for
 	for _, e := range all {
-		if e.listed || len(known[likenessOf(e.name, e.size)]) > 0 && !e.used {
+		if e.listed || len(known[copyKeyOf(e.name, e.size)]) > 0 && !e.used {
 			builtIn[e.strayIn] = true
 		} else if !e.used && !isRustObject(e.name) {
 			unused = append(unused, e)
@@ -145,8 +146,9 @@ func (o *opener) linkLoose(all []entry, known likenesses) {
 	o.load(unused)
 	var places groups
 	for _, e := range o.withoutTwins(unused) {
+		o.suspectBrokenLink(e.files[0])
 		if builtIn[e.strayIn] {
-			o.skip(e.name, "no binary shows that it was linked from this object, as from those beside it")
+			o.passBy(e.name, "no binary shows that it was linked from this object, as from those beside it")
 		} else {
 			places.add(cmp.Or(buildtree.PackageOf(e.strayIn), e.strayIn), e)
 		}
@@ -162,7 +164,28 @@ func (o *opener) linkLoose(all []entry, known likenesses) {
 			}
 		}
 		for _, e := range place.entries {
-			o.skip(e.name, why)
+			o.passBy(e.name, why)
+		}
+	}
+}
+
+// suspectBrokenLink takes a damaged executable for the user's own, given an object with main that is in no link.
+// Without lists nothing else shows that the build made it.
+func (o *opener) suspectBrokenLink(unused *object.File) {
+	if !definesMain(unused) {
+		return
+	}
+	sources := slices.Collect(sourceNames(unused))
+	compiledHere := o.isBuildFolder(compiledIn(unused)) || slices.ContainsFunc(o.folders, func(f *folder) bool {
+		return len(sources) > 0 && f.Sources[sources[0]]
+	})
+	for _, f := range o.folders {
+		for _, image := range f.images {
+			for _, err := range image.errs {
+				if compiledHere && faultOf(err) == finding.Damaged && buildtree.IsExecutable(image.path) {
+					o.leaveOut(err, finding.Own)
+				}
+			}
 		}
 	}
 }
@@ -176,10 +199,7 @@ func dependenciesIn(folder string, all []entry) []candidate {
 			entries = append(entries, e)
 		}
 	}
-	return slices.DeleteFunc(candidatesIn(entries), func(c candidate) bool {
-		return slices.ContainsFunc(c.file.Symbols,
-			func(s object.Symbol) bool { return isStrong(&s) && s.Name == "main" })
-	})
+	return slices.DeleteFunc(candidatesIn(entries), func(c candidate) bool { return definesMain(c.file) })
 }
 
 // targetName is a name among the objects of one architecture.

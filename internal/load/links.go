@@ -7,11 +7,13 @@ import (
 	"strings"
 	"sync"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/linklist"
 	"linkonce/internal/load/stale"
 	"linkonce/internal/object"
+	"linkonce/internal/plain"
 )
 
 // target is what objects must share to be in one link.
@@ -44,6 +46,10 @@ type draft struct {
 	loaded     []bool                   // likewise
 	unverified bool                     // some objects were taken on trust
 	recompiled bool                     // since the linker compiled their bitcode
+	stale      bool                     // some objects were refused
+	searched   bool                     // its objects were looked for by content, for lack of a list
+	owner      finding.Owner            // of the binary
+	unread     []finding.Gap            // the inputs that could not be read
 	recipe     *buildtree.Recipe        // the build system's list, if there is one
 	units      func() []unit            // of the binary's debug information
 }
@@ -55,7 +61,21 @@ func (o *opener) draftFor(binary *object.File) *draft {
 	}
 	units := sync.OnceValue(func() []unit { return unitsOf(cmp.Or(made.Debug, binary)) })
 	place := linklist.Place{Folders: []string{"", filepath.Dir(binary.Path)}}
-	return &draft{Inputs: made, judge: stale.Of(binary, made.Debug, o.prepared), place: place, units: units}
+	d := &draft{Inputs: made, judge: stale.Of(binary, made.Debug, o.prepared), place: place, units: units}
+	if d.owner = finding.ReadyMade; binary.Linked() {
+		d.owner = o.ownerByPlace(binary.Path)
+	}
+	return d
+}
+
+// linkAndJoin makes the links of some binaries, and the programs of the executables among them.
+func (o *opener) linkAndJoin(programs *joiner, binaries []*object.File, given []candidate, origin string) {
+	binaries, stubs := withoutStubs(binaries)
+	links := o.linkBinaries(binaries, given, origin)
+	for _, stub := range stubs {
+		links = append(links, &link.Inputs{Binary: stub, Arch: stub.Arch, Format: stub.Format})
+	}
+	programs.joinAll(links)
 }
 
 // linkBinaries makes a link of each binary, and shares out the objects that the user named.
@@ -81,6 +101,9 @@ func (o *opener) linkBinaries(binaries []*object.File, given []candidate, origin
 		if len(d.candidates) > 0 {
 			d.origins = []string{origin}
 		}
+		if len(d.candidates) > 0 || len(rivals) == 1 {
+			d.unread = slices.Clone(o.unreadNamed)
+		}
 		made = append(made, d.Inputs)
 	}
 	for batch := range slices.Chunk(drafts, batchSize) {
@@ -94,7 +117,7 @@ func (o *opener) completeAll(drafts []*draft) {
 	for _, d := range drafts {
 		o.gather(d)
 	}
-	o.pool.Each(len(drafts), func(_, i int) { o.weigh(drafts[i]) })
+	o.pool.Each(len(drafts), func(_, i int) { o.compare(drafts[i]) })
 	for _, d := range drafts {
 		o.Links = append(o.Links, d.Inputs)
 		o.settle(d)
@@ -113,8 +136,8 @@ func (o *opener) reportOtherTargets(given []candidate, binaries map[target][]*dr
 	for _, c := range given {
 		if !fits[c.source] {
 			fits[c.source] = true
-			o.leaveOut(refuse(c.source.name, "not part of %s: it is for another architecture (%s, not %s)",
-				example.Name, targetOf(c.file), targetOf(example)), c.named)
+			o.leaveOut(fault(finding.Misplaced, c.source.name, "not part of %s: it is for another architecture (%s, not %s)",
+				example.Name, targetOf(c.file), targetOf(example)), ownerIf(c.named))
 		}
 	}
 }
@@ -148,7 +171,53 @@ func (o *opener) shareOut(given []candidate, drafts []*draft) {
 		}
 		if !accounted {
 			const why = "none of the binaries shows that it was linked from this object; scan one binary at a time"
-			o.leaveOut(refuse(c.file.Name, why), len(holders) == 0)
+			o.leaveOut(fault(finding.Misplaced, c.file.Name, why), ownerIf(len(holders) == 0))
+		}
+	}
+}
+
+// linkNamedObjects is linkObjects for what the user named. Objects without an entry point are no whole link, so what
+// they need of the archives beside them says nothing of what a program will need: all members are checked then.
+func (o *opener) linkNamedObjects(given []candidate, origin string) {
+	isWhole := len(o.request.ObjectLists) > 0 ||
+		slices.ContainsFunc(given, func(c candidate) bool { return !c.lazy && definesMain(c.file) })
+	targets := map[target]bool{}
+	for _, c := range given {
+		targets[targetOf(c.file)] = targets[targetOf(c.file)] || !c.lazy
+	}
+	for i, c := range given {
+		given[i].lazy = c.lazy && (isWhole || !targets[targetOf(c.file)])
+	}
+	first := len(o.Links)
+	o.linkObjects(given, origin)
+	o.noteUnloaded(given, o.Links[first:])
+	o.noteOpaqueBitcode(&draft{Inputs: &link.Inputs{}, unread: o.unreadNamed})
+}
+
+func definesMain(file *object.File) bool {
+	return slices.ContainsFunc(file.Symbols, func(s object.Symbol) bool { return isStrong(&s) && s.Name == "main" })
+}
+
+// noteUnloaded counts the members of the named archives that a linker would not load for the named objects.
+func (o *opener) noteUnloaded(given []candidate, links []*link.Inputs) {
+	loaded, targets := map[*object.File]bool{}, map[target]bool{}
+	for _, made := range links {
+		targets[target{made.Format, made.Arch}] = true
+		for _, file := range made.Objects {
+			loaded[file] = true
+		}
+	}
+	left := map[*source]int{}
+	for _, c := range given {
+		if c.named && c.source.archive && !loaded[c.file] && targets[targetOf(c.file)] {
+			left[c.source]++
+		}
+	}
+	for _, c := range given {
+		if count := left[c.source]; count > 0 {
+			delete(left, c.source)
+			o.leaveOut(fault(finding.Unlinked, c.source.name, "left out %s that the objects do not need; name the "+
+				"archives alone to check all", plain.Count(count, "member")), finding.Named)
 		}
 	}
 }
@@ -170,7 +239,7 @@ func (o *opener) linkObjects(given []candidate, origin string) {
 	}
 	for _, c := range given {
 		if c.lazy && !fits[c.source] {
-			o.skip(c.source.name, "it is for another architecture than the objects")
+			o.passBy(c.source.name, "it is for another architecture than the objects")
 		}
 	}
 	for _, t := range targets {
@@ -186,7 +255,7 @@ func (o *opener) linkObjects(given []candidate, origin string) {
 // complete takes a draft through its three steps. Only the second can run beside that of other drafts.
 func (o *opener) complete(d *draft) {
 	o.gather(d)
-	o.weigh(d)
+	o.compare(d)
 	o.settle(d)
 }
 
@@ -208,6 +277,13 @@ func (o *opener) settle(d *draft) {
 	d.Objects = filesOf(loaded)
 	o.markUsed(loaded)
 	o.afterUse(func() { o.sharePackage(d.Binary, d.Objects...) })
+	if d.Binary != nil && d.Binary.Linked() {
+		o.settleOwner(d)
+		o.noteOpaqueBitcode(d)
+		if len(loaded) > 0 && !d.searched && !d.stale {
+			o.noteUnlisted(d)
+		}
+	}
 	d.Source = strings.Join(d.origins, ", ")
 	if d.recompiled {
 		d.Source += "; fat LTO objects could not be compared with the binary"
@@ -262,6 +338,7 @@ func (o *opener) innerLink(file *object.File, outer *draft) *link.Inputs {
 		return nil
 	}
 	o.inner[file] = d.Inputs
+	o.settleOwner(d)
 	o.Links = slices.Insert(o.Links, at, d.Inputs)
 	return d.Inputs
 }

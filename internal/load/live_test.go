@@ -87,7 +87,7 @@ func TestLinkTimeOptimization(t *testing.T) {
 	const apple = "clang-19 -target arm64-apple-macos15 -O2 -flto"
 	const advice = ": LTO bitcode, which holds no machine code yet; "
 	for name, c := range map[string]struct{ compile, link, objects, advice string }{
-		"GCC":      {"g++ -O2 -flto", "g++ -O2 -flto", "", "compile with -ffat-lto-objects"},
+		"GCC":      {"g++ -O2 -flto", "g++ -O2 -flto", "", "compile with -ffat-lto-objects…"},
 		"GCC, fat": {"g++ -O2 -flto -ffat-lto-objects", "g++ -O2 -flto", " main.o work.o needed.o", ""},
 		"lld, fat": {
 			"clang-19 -O2 -flto -ffat-lto-objects", "clang-19 -flto -ffat-lto-objects -fuse-ld=lld",
@@ -99,7 +99,7 @@ func TestLinkTimeOptimization(t *testing.T) {
 		},
 		"ld64.lld": {
 			apple, "ld64.lld-19 -object_path_lto lto.o" + machOFlags, " lto.o/0.arm64.lto.o",
-			"to keep the code, link with -Wl,-object_path_lto,FILE",
+			"to keep the code, link with -Wl,-object_path_lto,FILE…",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -228,7 +228,7 @@ func TestLiveSwiftPM(t *testing.T) {
 			}
 		}
 	}
-	if users != 2 || len(set.Links) < 3 || len(set.Problems)+len(skippedInputs(set)) > 0 {
+	if users != 2 || len(set.Links) < 3 || len(problems(set))+len(skippedInputs(set)) > 0 {
 		t.Fatal(got)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/testutil"
 	"linkonce/internal/work"
 )
@@ -57,12 +58,23 @@ func outline(set *Set) (lines []string) {
 		lines = append(lines, line+strings.Repeat(" +inner", len(made.Inner)))
 	}
 	for _, skip := range skippedInputs(set) {
-		lines = append(lines, "skipped "+skip.File+": "+skip.Reason)
+		lines = append(lines, "skipped "+skip.File+": "+skip.Cause)
 	}
-	for _, problem := range set.Problems {
+	for _, problem := range problems(set) {
 		lines = append(lines, "problem "+problem.Error())
 	}
 	return lines
+}
+
+func problems(set *Set) []finding.Gap {
+	return finding.Select(set.Gaps, func(g *finding.Gap) bool { return g.Effect() == finding.Fails })
+}
+
+// skipped returns the other gaps, but for the binaries without objects, which their links show.
+func skipped(set *Set) []finding.Gap {
+	return finding.Select(set.Gaps, func(g *finding.Gap) bool {
+		return g.Effect() != finding.Fails && g.Fault != finding.NoObjects
+	})
 }
 
 // expect compares the outline of a request with the lines wanted, of which one that ends in "…" is only a start.
@@ -102,7 +114,7 @@ func TestListsAndDebugMap(t *testing.T) {
 	expect(t, "split Main.o", whole)
 	expect(t, "split split --objects=split.objects --objects=split.objects ./split", whole)
 	expect(t, "split --no-discover", "split:")
-	expect(t, "split Main.o --no-discover", "split: Main.o")
+	expect(t, "split Main.o --no-discover", "split: Main.o", "skipped Pacer.o: split has code…", "skipped Second.o…")
 	expect(t, "Main.o Pacer.o ./Main.o", "-: Main.o Pacer.o")
 	s.Write("copy/Renamed.o", s.Read("Second.o"))
 	s.Write("copy/list", "Pacer.o\nRenamed.o\nMain.o\n")
@@ -155,7 +167,8 @@ func TestOnlyLoadedMembersCount(t *testing.T) {
 		t.Error("of two members with one name, the other was taken")
 	}
 	expect(t, "--no-discover split Main.o lib.a", "split: Main.o lib.a(x.o) lib.a(y.o)")
-	expect(t, "Second.o lib.a", "-: Second.o lib.a(x.o)")
+	expect(t, "Main.o lib.a", "-: Main.o lib.a(x.o)", "skipped lib.a: left out 2 members…")
+	expect(t, "Second.o lib.a", "-: Second.o lib.a(x.o) lib.a(x.o) lib.a(y.o)")
 	expect(t, "lib.a", "-: lib.a(x.o) lib.a(x.o) lib.a(y.o)")
 	s.Write("forced", "ld Main.o Pacer.o -force_load libSecond.a")
 	expect(t, "--objects=forced", "-: Main.o Pacer.o libSecond.a(Second.o)")
@@ -174,16 +187,17 @@ func TestUniversalFiles(t *testing.T) {
 	s.Write("app", both("split", func(data string) string { return data }))
 	s.Write("Kit.framework/Kit", both("Pacer.o", func(data string) string { return archiveOf("p.o", data) }))
 	s.Write("intel.o", string(testutil.Bytes(t, sleepIntel, "Main.o")))
+	const unlisted = "skipped Second.o: app has code…"
 	const all = "--no-discover app Main.o intel.o Kit.framework/Kit"
-	expect(t, all, "app: intel.o Kit.framework/Kit(p.o)", "app: Main.o Kit.framework/Kit(p.o)")
-	expect(t, all+" --arch=aarch64", "app: Main.o Kit.framework/Kit(p.o)")
+	expect(t, all, "app: intel.o Kit.framework/Kit(p.o)", "app: Main.o Kit.framework/Kit(p.o)", unlisted)
+	expect(t, all+" --arch=aarch64", "app: Main.o Kit.framework/Kit(p.o)", unlisted)
 	expect(t, "app --arch=arm64e", "problem app: has no code for arm64e, only for x86_64 and arm64")
 	expect(t, "Kit.framework", "-: Kit.framework/Kit(p.o)", "-: Kit.framework/Kit(p.o)")
 	expect(t, "Main.o intel.o", "-: Main.o", "-: intel.o")
 	expect(t, "--no-discover split intel.o", "split:",
 		"problem intel.o: not part of split: it is for another architecture…")
 	s.Write("cut", s.Read("app")[:len(s.Read("app"))-9])
-	expect(t, "--no-discover cut", "cut:", "problem cut: at offset 0x…")
+	expect(t, "--no-discover cut", "cut:", "problem cut: damaged at offset 0x…")
 }
 
 func TestWhatCannotBeChecked(t *testing.T) {
@@ -193,8 +207,8 @@ func TestWhatCannotBeChecked(t *testing.T) {
 	s.Write("cut.o", s.Read("Main.o")[:999])
 	s.Write("notes", "text")
 	expect(t, "split Pacer.o lto.o riscv.o cut.o notes", "split: Pacer.o", "skipped lto.o: LTO bitcode…",
-		"skipped riscv.o: unsupported architecture riscv", "problem cut.o: at offset 0x…",
-		"problem notes: at offset 0x0: not a Mach-O or ELF…")
+		"skipped riscv.o: unsupported architecture riscv", "problem cut.o: damaged at offset 0x…",
+		"problem notes: damaged at offset 0x0: not a Mach-O or ELF…")
 	expect(t, "lto.o", "skipped lto.o: LTO…", "problem lto.o: nothing to scan…")
 	s.Write("folder/loose.o", s.Read("Main.o"))
 	expect(t, "folder", "skipped folder/loose.o: in none of the links…", "problem folder: nothing to scan…")
@@ -247,7 +261,7 @@ func FuzzOpen(f *testing.F) {
 			testutil.Path(sleepELF, "Main.o"), testutil.Path(sleep, "split"), testutil.Path(sleep, "split-stripped"),
 		} {
 			if set := open(t, "--no-discover", other, path); len(set.Links) == 0 {
-				t.Fatalf("%s was not scanned: %v", other, set.Problems)
+				t.Fatalf("%s was not scanned: %v", other, problems(set))
 			}
 		}
 	})

@@ -3,13 +3,14 @@ package load
 import (
 	"slices"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/load/stale"
 	"linkonce/internal/object"
 )
 
-// weigh works out what the binary says of each candidate, and which of them the linker loaded.
-func (o *opener) weigh(d *draft) {
+// compare works out what the binary says of each candidate, and which of them the linker loaded.
+func (o *opener) compare(d *draft) {
 	d.Names = o.names
 	d.verdicts = make([]stale.Verdict, len(d.candidates))
 	o.pool.Each(2, func(_, task int) {
@@ -41,16 +42,17 @@ func (o *opener) loadedBy(d *draft) []candidate {
 			d.recompiled = true
 		case verdict.Against():
 			o.reject(c, verdict, d.Binary)
+			d.stale = true
 		default:
 			kept = append(kept, c)
 			states[verdict.State] = true
 		}
 	}
 	// Any one object may have been dead-stripped, but a binary was made of something.
-	if states[stale.Absent] && !states[stale.Present] && !states[stale.Unverified] && !o.sawBitcode {
+	if states[stale.Absent] && !states[stale.Present] && !states[stale.Unverified] && len(d.bitcode()) == 0 {
 		const why = "not part of %s, which holds no function of this or any other object given"
 		for _, c := range kept {
-			o.leaveOut(refuse(c.file.Name, why, d.Binary.Name), c.named)
+			o.leaveOut(fault(finding.Misplaced, c.file.Name, why, d.Binary.Name), ownerIf(c.named))
 		}
 		return nil
 	}
@@ -92,10 +94,10 @@ func (o *opener) reject(c candidate, verdict stale.Verdict, binary *object.File)
 	}
 	switch {
 	case verdict.Err != nil:
-		o.leaveOut(verdict.Err, c.named)
+		o.leaveOut(verdict.Err, ownerIf(c.named))
 	case c.lazy && verdict.Unlike:
-		o.skip(name, "stale or never loaded: "+binary.Name+" holds another function by the name "+verdict.Function)
+		o.passBy(name, "stale or never loaded: "+binary.Name+" holds another function by the name "+verdict.Function)
 	default:
-		o.leaveOut(lose(name, "stale or from another build: %s; link again, then scan", why), c.named)
+		o.leaveOut(fault(finding.Gone, name, "stale or from another build: %s; link again, then scan", why), ownerIf(c.named))
 	}
 }

@@ -1,12 +1,11 @@
 package load
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/linklist"
@@ -18,6 +17,7 @@ type entry struct {
 	*source
 	whole, lazy bool
 	named       bool     // by the user
+	image       bool     // it lies in a folder, and looks like one
 	strayIn     string   // the folder, if nobody does and it merely lies there
 	members     []string // of the archive, which are known to be loaded
 }
@@ -52,7 +52,7 @@ func (o *opener) readNamed() (named namedInputs) {
 			continue
 		}
 		if script, err := linklist.ReadScript(path); err != nil {
-			o.problem(refuse(path, "%w", err))
+			o.refuse(path, "%v", err)
 			continue
 		} else if script != nil {
 			paths = append(paths, o.namedEntries(script)...)
@@ -64,7 +64,7 @@ func (o *opener) readNamed() (named namedInputs) {
 		case !o.request.NoDiscover:
 			images = append(images, entry{source: o.store.find(dylib, dylib), named: true})
 		case !slices.Contains(o.request.Paths, dylib):
-			o.skip(dylib, "it holds the code of "+path+", but was not named and discovery is off")
+			o.lack(dylib, "it holds the code of %s, but was not named and discovery is off", path)
 		}
 	}
 	for _, name := range o.request.ObjectLists {
@@ -78,7 +78,7 @@ func (o *opener) readNamed() (named namedInputs) {
 	}
 	// Objects that the user names are shared out among all binaries at once.
 	all := slices.Concat(paths, images)
-	o.named = sync.OnceValue(func() map[string]bool { return namedPaths(slices.Concat(all, listed)) })
+	o.named = namedPaths(paths, images)
 	now := all
 	if len(listed) == 0 {
 		now, named.later = o.postpone(all)
@@ -97,6 +97,14 @@ func (o *opener) readNamed() (named namedInputs) {
 			}
 		}
 	}
+	for _, e := range images {
+		if len(e.files) > 0 && e.files[0].Kind == object.DebugOnly {
+			o.debugFiles = append(o.debugFiles, e.source)
+		}
+	}
+	o.unreadNamed = gapsIn(append(slices.DeleteFunc(slices.Clone(paths), func(e entry) bool {
+		return !linklist.IsInputName(e.path)
+	}), listed...))
 	if len(candidatesIn(paths)) > 0 {
 		origins = slices.Insert(origins, 0, "command line")
 	}
@@ -107,9 +115,9 @@ func (o *opener) readNamed() (named namedInputs) {
 	return named
 }
 
-func namedPaths(entries []entry) map[string]bool {
+func namedPaths(entries ...[]entry) map[string]bool {
 	paths := map[string]bool{}
-	for _, e := range entries {
+	for _, e := range slices.Concat(entries...) {
 		paths[e.path] = paths[e.path] || e.named
 	}
 	return paths
@@ -139,13 +147,13 @@ func listName(name string) string {
 func (o *opener) readList(name string) []entry {
 	list, err := o.parseList(name)
 	if err != nil {
-		o.problem(err)
+		o.leaveOut(err, finding.Named)
 		return nil
 	}
 	if len(list.Inputs)+len(list.Sources) == 0 {
-		o.problem(refuse(listName(name), "the list is empty: it names no object or archive"))
+		o.refuse(listName(name), "the list is empty: it names no object or archive")
 	}
-	o.noteSources(list)
+	o.noteList(list)
 	o.unfound = append(o.unfound, list.Unfound...)
 	var missing []string
 	for _, input := range list.Inputs {
@@ -154,8 +162,8 @@ func (o *opener) readList(name string) []entry {
 		}
 	}
 	if len(missing) > maxMissing {
-		o.problem(refuse(listName(name), "%d of the list's files are missing, such as %.200s", len(missing),
-			missing[0]))
+		o.refuse(listName(name), "%d of the list's files are missing, such as %.200s", len(missing),
+			missing[0])
 		return nil
 	}
 	return o.namedEntries(list)
@@ -188,7 +196,7 @@ func (o *opener) parseList(name string) (*linklist.List, error) {
 	case name != "-":
 		return buildtree.ReadNamedList(name)
 	case o.request.Stdin == nil:
-		return nil, refuse(listName(name), "there is none to read a list from")
+		return nil, fault(finding.Misplaced, listName(name), "there is none to read a list from")
 	}
 	return linklist.Read(listName(name), o.request.Stdin, linklist.Place{})
 }
@@ -196,7 +204,7 @@ func (o *opener) parseList(name string) (*linklist.List, error) {
 // namedFiles returns the request's paths, with a dSYM bundle replaced by the files in it.
 func (o *opener) namedFiles() (paths []string) {
 	for _, path := range o.request.Paths {
-		if inside := filesOfDSYM(path); len(inside) > 0 {
+		if inside := buildtree.FilesOfDSYM(path); len(inside) > 0 {
 			paths = append(paths, inside...)
 		} else {
 			paths = append(paths, path)
@@ -205,9 +213,11 @@ func (o *opener) namedFiles() (paths []string) {
 	return paths
 }
 
-func (o *opener) noteSources(list *linklist.List) {
+// noteList records what a list says besides its inputs.
+func (o *opener) noteList(list *linklist.List) {
+	o.Included = append(o.Included, list.Included...)
 	for _, name := range list.Sources {
-		o.skip(name, "compiled by the link command itself, which keeps no object")
+		o.lack(name, "compiled by the link command itself, which keeps no object")
 	}
 }
 
@@ -217,13 +227,22 @@ func (o *opener) load(entries []entry) {
 	for _, e := range entries {
 		e.listed = e.listed || e.strayIn == ""
 		for _, err := range e.errs {
-			if damage, ok := errors.AsType[*object.FormatError](err); ok && !e.listed {
-				o.skip(damage.File, damageOf(damage)) // no link is known to lack it
-			} else {
-				o.leaveOut(err, e.named)
-			}
+			o.leaveOut(err, o.ownerOfEntry(e, faultOf(err)))
 		}
 	}
+}
+
+// ownerOfEntry says who needs the part of an entry that has a fault.
+func (o *opener) ownerOfEntry(e entry, why finding.Fault) finding.Owner {
+	switch {
+	case why == finding.Unsupported && len(e.files) > 0 && !e.files[0].Linked():
+		return finding.Nobody // the slice of a universal library that is for other links
+	case e.image:
+		return o.ownerOfUnread(e.path, why)
+	case e.strayIn != "" && why != finding.Gone:
+		return finding.Nobody
+	}
+	return ownerIf(e.named)
 }
 
 func sourcesOf(entries []entry) []*source {
@@ -239,7 +258,7 @@ func (o *opener) reportOtherArchs(entries []entry) {
 	for _, e := range entries {
 		ofOtherSlice := slices.ContainsFunc(e.others, func(arch string) bool { return o.unwanted[arch] })
 		if e.named && len(e.files) == 0 && len(e.others) > 0 && !ofOtherSlice {
-			o.problem(refuse(e.name, "has no code for %s, only for %s", o.arch, strings.Join(e.others, " and ")))
+			o.refuse(e.name, "has no code for %s, only for %s", o.arch, strings.Join(e.others, " and "))
 		}
 	}
 }
@@ -248,7 +267,7 @@ func (o *opener) reportOtherArchs(entries []entry) {
 func (o *opener) reportUnfit(listed []entry, binaries []*object.File) {
 	for _, e := range listed {
 		if len(e.files) > 0 && e.files[0].Kind == object.Executable && !slices.Contains(binaries, e.files[0]) {
-			o.leaveOut(refuse(e.name, "a linked executable in a list of link inputs; name it as a PATH"), e.named)
+			o.leaveOut(fault(finding.Misplaced, e.name, "a linked executable in a list of link inputs; name it as a PATH"), ownerIf(e.named))
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (o *opener) packageOf(image *object.File) *object.File {
 		}
 		if path := buildtree.Real(image.Path) + ".dwp"; !o.request.NoDiscover && filekind.IsRegular(path) {
 			found := o.store.find(path, image.Name+".dwp")
-			o.store.load(found)
+			o.load([]entry{{source: found}})
 			named = slices.Concat(found.files, named)
 		}
 	}

@@ -1,12 +1,14 @@
 package load
 
 import (
+	"bytes"
 	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"linkonce/elf"
+	"linkonce/internal/finding"
 	"linkonce/internal/load/archive"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
@@ -19,9 +21,8 @@ import (
 const maxNesting = 8
 
 const (
-	bitcodeReason = "LTO bitcode, which holds no machine code yet"
-	keepLTO       = "-Wl,-object_path_lto,FILE"
-	unknownKind   = "not a Mach-O or ELF file, an archive or LTO bitcode"
+	keepLTO     = "-Wl,-object_path_lto,FILE"
+	unknownKind = "not a Mach-O or ELF file, an archive or LTO bitcode"
 )
 
 // part is a file, or a slice or member in one. Reading it gives a file, further parts or an error.
@@ -51,7 +52,7 @@ func (s *store) read(p *part) {
 	}
 	switch universal := macho.IsUniversal(p.data); {
 	case (universal || archive.Is(p.data)) && p.depth >= maxNesting:
-		p.err = refuse(p.name, "archives are nested more than %d deep", maxNesting)
+		p.err = fault(finding.Damaged, p.name, "archives are nested more than %d deep", maxNesting)
 	case universal:
 		p.err = p.splitSlices(s.arch)
 	case archive.Is(p.data):
@@ -87,7 +88,7 @@ func (p *part) parse() (file *object.File, err error) {
 		if p.data[0] != 'B' { // Apple's targets wrap their bitcode
 			flag = keepLTO
 		}
-		err = &object.UnsupportedError{File: p.name, Reason: bitcodeReason + "; to keep the code, link with " + flag}
+		err = p.bitcode("Debug Info Version", "to keep the code, link with "+flag)
 	case filekind.Of(p.data) == filekind.Zip && !p.member:
 		err = &object.FormatError{File: p.name, Cause: "a zip file in a list of link inputs; name it as a PATH"}
 	case p.member && !linklist.IsInputName(strings.TrimSuffix(p.name, ")")): // such as Rust's metadata
@@ -102,10 +103,23 @@ func (p *part) parse() (file *object.File, err error) {
 		return nil, err
 	}
 	if isSlimLTO(file) {
-		return nil, &object.UnsupportedError{File: p.name, Reason: bitcodeReason + "; compile with -ffat-lto-objects"}
+		return nil, p.bitcode(".gnu.debuglto_", "compile with -ffat-lto-objects")
+	}
+	if file.Encrypted {
+		return nil, fault(finding.Damaged, p.name, "its code is encrypted, as the App Store delivers it; scan the "+
+			"binary that was uploaded")
 	}
 	file.Path = p.path
 	return file, nil
+}
+
+// bitcode says that a part is LTO bitcode. It holds debugMark if it was compiled with debug information.
+func (p *part) bitcode(debugMark, advice string) error {
+	const reason = "LTO bitcode, which holds no machine code yet; "
+	if bytes.Contains(p.data, []byte(debugMark)) {
+		return fault(finding.Bitcode, p.name, reason+"%s", advice)
+	}
+	return fault(finding.OpaqueBitcode, p.name, reason+"%s, or at least compile with -g", advice)
 }
 
 // hasBitcode reports whether a linker could have compiled the object afresh, and ignored its machine code.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/stale"
 	"linkonce/internal/object"
@@ -151,8 +152,13 @@ func (o *opener) addUnownedPrelinks(d *draft) {
 	for _, p := range d.unowned {
 		inner := &draft{Inputs: targetOf(d.Binary).inputs(), judge: d.judge, place: d.place}
 		inner.Binary = d.Binary
+		if !o.isCompiledHere(inner, p) {
+			o.leaveOut(fault(finding.Gone, d.Binary.Name, "it holds a prelinked library whose objects are elsewhere"),
+				finding.ReadyMadePart)
+			continue
+		}
 		inner.candidates = o.mappedObjects(inner, p)
-		o.weigh(inner)
+		o.compare(inner)
 		loaded := o.loadedBy(inner)
 		inner.Objects = filesOf(loaded)
 		o.markUsed(loaded)

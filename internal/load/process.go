@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/load/libpath"
 	"linkonce/internal/object"
@@ -39,6 +40,7 @@ func (j *joiner) join(executable *library, plugins []*library) {
 	}
 	p.program.Executable = p.add(executable, executable.real, nil)
 	p.program.Executable.System = false
+	p.program.Executable.Plugin = !executable.dynamic.Runnable
 	p.loadStage(p.program.Executable)
 	for _, plugin := range plugins {
 		if p.byFile[plugin.file] == nil {
@@ -161,7 +163,7 @@ func (p *process) find(from *link.Image, need object.Need) *link.Image {
 	why := "not found; --library-path or --sysroot can say where to look"
 	for path := range p.pathsFor(from, need.Name) {
 		if p.probes++; p.probes > maxProbes {
-			p.problem(refuse(p.program.Executable.Name, "finding its libraries takes more than %d tries", maxProbes))
+			p.refuse(p.program.Executable.Name, "finding its libraries takes more than %d tries", maxProbes)
 			return nil
 		}
 		found := p.sourceAt(path)
@@ -172,6 +174,9 @@ func (p *process) find(from *link.Image, need object.Need) *link.Image {
 		if library != nil {
 			return p.add(library, path, from)
 		}
+		if p.noteDamage(found) {
+			return nil // the loader gives up here too
+		}
 		if unfit != "" {
 			why = found.name + " " + unfit
 		}
@@ -179,24 +184,60 @@ func (p *process) find(from *link.Image, need object.Need) *link.Image {
 	if given := p.givenAs(need.Name, from); given != nil {
 		return p.add(given, given.file.Path, from)
 	}
+	for _, each := range p.folders {
+		for _, image := range each.images {
+			if filepath.Base(image.path) == filepath.Base(need.Name) && p.noteDamage(image.source) {
+				return nil
+			}
+		}
+	}
+	lack := finding.Gap{File: need.Name, Cause: why, Fault: finding.Gone, Owner: finding.ReadyMade}
+	needed := "needed by "
+	if need.Optional {
+		lack.Owner, needed = finding.Nobody, "weakly needed by "
+	}
 	// Of all the images that miss a library for one reason, the first is named.
-	lack := Skip{File: need.Name, Reason: why, Gone: !need.Optional}
 	if !p.request.NoDiscover && !libpath.IsApples(need.Name) && !p.lacking[lack] {
 		p.lacking[lack] = true
-		if lack.Reason = "needed by " + from.Name + ", but " + why; need.Optional {
-			lack.Reason = "weakly " + lack.Reason
-		}
+		lack.Cause = needed + from.Name + ", but " + why
 		p.note(lack)
 	}
 	return nil
+}
+
+// noteDamage records what is damaged in a library that the program needs, and reports whether anything is.
+func (p *process) noteDamage(found *source) (damaged bool) {
+	errs := slices.Clone(found.errs)
+	for _, file := range found.files {
+		if _, err := file.Dynamic(); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	for _, err := range errs {
+		if faultOf(err) == finding.Damaged {
+			p.leaveOut(err, finding.ReadyMade)
+			damaged = true
+		}
+	}
+	return damaged
 }
 
 // pathsFor yields where to look. The loader itself is loaded already, from the path that the executable gives.
 func (p *process) pathsFor(from *link.Image, name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		loader := p.program.Executable.Interpreter
-		if loader == "" || filepath.Base(loader) != name || yield(p.search.Rooted(loader)) {
-			p.search.Paths(from.File, p.loaders[from], name)(yield)
+		if loader != "" && filepath.Base(loader) == name && !yield(p.search.Rooted(loader)) {
+			return
+		}
+		for path := range p.search.Paths(from.File, p.loaders[from], name) {
+			if !yield(path) {
+				return
+			}
+		}
+		// Xcode runs a test bundle with the folder of products, where it lies, on the library path.
+		root := p.libraries[p.program.Executable.File]
+		if rest, searched := strings.CutPrefix(name, "@rpath/"); searched && isTestBundle(root) {
+			yield(filepath.Join(filepath.Dir(bundlesAround(root.real)[0]), rest))
 		}
 	}
 }
@@ -229,14 +270,11 @@ func (j *joiner) sliceOf(found *source, like *object.File) (_ *library, unfit st
 		case j.request.NoDiscover:
 			return j.libraries[file], ""
 		default:
-			return j.libraryOf(file, false), "is damaged"
+			return j.libraryOf(file, false), ""
 		}
 	}
 	for _, err := range found.errs {
-		if damage, ok := errors.AsType[*object.FormatError](err); ok {
-			return nil, fmt.Sprintf("is damaged at offset %#x: %s", damage.Offset, damage.Cause)
-		}
-		unfit = "cannot be used: " + strings.TrimPrefix(err.Error(), found.name+": ")
+		unfit = "cannot be used: " + GapOf(err, finding.ReadyMade).Cause
 	}
 	if len(others) > 0 {
 		unfit = fmt.Sprintf("is for another architecture (%s, not %s)", strings.Join(others, " and "), targetOf(like))
@@ -273,7 +311,7 @@ func (p *process) noteCycles() {
 			case !seen:
 				visit(library)
 			case isOpen:
-				p.skip(library.Name,
+				p.passBy(library.Name,
 					"met again in a cycle of dependencies, through "+image.Name+"; it was checked once")
 			}
 		}

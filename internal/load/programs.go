@@ -7,8 +7,10 @@ import (
 	"strings"
 	"sync"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/load/buildtree"
+	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/libpath"
 	"linkonce/internal/object"
 )
@@ -33,21 +35,22 @@ type joiner struct {
 	libraries map[*object.File]*library // nil for one whose commands are damaged
 	given     []*library                // those that were named, or lie in a named folder
 	atPath    map[string]*source        // nil where there is no file
-	lacking   map[Skip]bool
+	lacking   map[finding.Gap]bool
 	plugins   []*library
 	inUse     []*library // by some program, and still without their linkage
 
-	aside     *opener // reads the links of followed libraries, which are no part of the coverage
-	asideLock sync.Mutex
+	followed     *opener // reads the links of followed libraries, which are no part of the coverage
+	followedLock sync.Mutex
 }
 
 func (o *opener) newJoiner() *joiner {
 	j := &joiner{
 		opener: o, libraries: map[*object.File]*library{}, atPath: map[string]*source{},
-		lacking: map[Skip]bool{},
+		lacking: map[finding.Gap]bool{},
 	}
 	if j.readSearchFlags() {
-		j.aside = newOpener(o.pool, o.request, o.store)
+		j.followed = newOpener(o.pool, o.request, o.store)
+		j.followed.debugFiles = o.debugFiles
 	}
 	return j
 }
@@ -55,7 +58,7 @@ func (o *opener) newJoiner() *joiner {
 // joinAll follows the dependencies of each executable among some links, as its loader would.
 // All libraries that were named come with the first call.
 func (j *joiner) joinAll(links []*link.Inputs) {
-	if j.aside == nil {
+	if j.followed == nil {
 		return
 	}
 	known := len(j.given)
@@ -74,6 +77,26 @@ func (j *joiner) joinAll(links []*link.Inputs) {
 	j.readLinkage(j.Programs[ready:])
 }
 
+// joinRoots makes a program of each test bundle that has no host here, since xctest will load it.
+func (j *joiner) joinRoots() {
+	if j.followed == nil {
+		return
+	}
+	ready := len(j.Programs)
+	for _, each := range j.given {
+		if !each.joined && isTestBundle(each) && !slices.Contains(j.plugins, each) {
+			j.join(each, nil)
+		}
+	}
+	j.readLinkage(j.Programs[ready:])
+}
+
+func isTestBundle(image *library) bool {
+	around := bundlesAround(image.real)
+	return len(around) > 0 && filepath.Ext(around[0]) == ".xctest" && !image.dynamic.Runnable &&
+		image.dynamic.InstallName == ""
+}
+
 // forget lets go of the slices of a file, and reports whether it could: a library may still be needed.
 func (j *joiner) forget(files []*object.File) bool {
 	for _, file := range files {
@@ -89,14 +112,14 @@ func (j *joiner) forget(files []*object.File) bool {
 }
 
 func (j *joiner) checkPluginsUsed() {
-	if j.aside != nil && j.plugins == nil {
+	if j.followed != nil && j.plugins == nil {
 		j.plugins = j.namedPlugins()
 	}
 	for _, plugin := range j.plugins {
 		if !slices.ContainsFunc(j.plugins,
 			func(slice *library) bool { return slice.real == plugin.real && slice.joined }) {
-			j.problem(refuse(plugin.file.Name, "is given as a plugin, but no executable for %s is named to load it",
-				targetOf(plugin.file)))
+			j.refuse(plugin.file.Name, "is given as a plugin, but no executable for %s is named to load it",
+				targetOf(plugin.file))
 		}
 	}
 }
@@ -104,7 +127,7 @@ func (j *joiner) checkPluginsUsed() {
 func (j *joiner) readSearchFlags() (ok bool) {
 	if root := j.request.Sysroot; root != "" {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
-			j.problem(refuse(root, "no such folder, though --sysroot names it"))
+			j.refuse(root, "no such folder, though --sysroot names it")
 			return false
 		}
 		j.search.Root = strings.TrimSuffix(buildtree.Real(root), "/")
@@ -136,30 +159,38 @@ func (j *joiner) libraryOf(file *object.File, named bool) *library {
 	j.libraries[file] = nil
 	dynamic, err := file.Dynamic()
 	if err != nil {
-		j.leaveOut(err, !j.Discovered(file))
+		j.leaveOut(err, j.ownerOfUnloadable(file))
 		return nil
 	}
 	j.libraries[file] = &library{
 		file: file, real: buildtree.Real(file.Path), dynamic: dynamic, named: named,
 		debug: sync.OnceValue(func() *object.File {
-			defer j.takeAside()()
-			return j.aside.debugFileOf(file)
+			defer j.lockFollowed()()
+			return j.followed.debugFileOf(file)
 		}),
 		inputs: sync.OnceValue(func() *link.Inputs {
-			defer j.takeAside()()
-			d := j.aside.draftFor(file)
-			j.aside.complete(d)
+			defer j.lockFollowed()()
+			d := j.followed.draftFor(file)
+			j.followed.complete(d)
 			return d.Inputs
 		}),
 	}
 	return j.libraries[file]
 }
 
-// takeAside waits until nothing else is being read, and returns the function that lets others go on.
-func (j *joiner) takeAside() (release func()) {
+// ownerOfUnloadable says who needs a scanned image whose list of libraries is damaged.
+func (j *joiner) ownerOfUnloadable(file *object.File) finding.Owner {
+	if owner := j.OwnerOf(file); owner != finding.ReadyMade || filekind.IsProgram(file.Path) {
+		return owner
+	}
+	return finding.Nobody // unless a program turns out to load it
+}
+
+// lockFollowed waits until nothing else is being read, and returns the function that lets others go on.
+func (j *joiner) lockFollowed() (release func()) {
 	j.finishReading()
-	j.asideLock.Lock()
-	return j.asideLock.Unlock
+	j.followedLock.Lock()
+	return j.followedLock.Unlock
 }
 
 // namedPlugins returns each slice of each plugin, in load order.
@@ -170,7 +201,7 @@ func (j *joiner) namedPlugins() (plugins []*library) {
 			if plugin := j.libraries[file]; plugin != nil && file.Kind == object.Shared {
 				plugins = append(plugins, plugin)
 			} else if file.Kind != object.Shared {
-				j.problem(refuse(path, "is given as a plugin, but is not a dynamic library"))
+				j.refuse(path, "is given as a plugin, but is not a dynamic library")
 			}
 		}
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -188,8 +219,8 @@ func (j *joiner) bundled(bundle string) (images []*library) {
 		}
 	}
 	if len(images) == 0 {
-		j.problem(refuse(j.shown(bundle),
-			"is given as a plugin, but is a folder and no bundle; name the library in it"))
+		j.refuse(j.shown(bundle),
+			"is given as a plugin, but is a folder and no bundle; name the library in it")
 	}
 	return images
 }
@@ -213,11 +244,11 @@ func (j *joiner) joinProgramsOf(executable *library, plugins []*library) {
 
 // hosts reports whether an image is that of a test bundle in the app whose main executable is given.
 func (j *joiner) hosts(executable, image *library) bool {
-	if !strings.Contains(image.real, ".xctest/") || image.dynamic.Runnable || image.dynamic.InstallName != "" {
+	if !isTestBundle(image) {
 		return false
 	}
 	around, home := bundlesAround(image.real), bundlesAround(executable.real)
-	if len(around) < 2 || len(home) == 0 || filepath.Ext(around[0]) != ".xctest" || around[1] != home[0] {
+	if len(around) < 2 || len(home) == 0 || around[1] != home[0] {
 		return false
 	}
 	// An app that was renamed has no executable of its name. Then any may be the main one.
@@ -233,7 +264,7 @@ func (j *joiner) readLinkage(programs []*link.Program) {
 	j.pool.Each(len(j.inUse), func(_, i int) { j.inUse[i].linkage, errs[i] = j.inUse[i].file.Linkage() })
 	for i, each := range j.inUse {
 		if errs[i] != nil {
-			j.leaveOut(errs[i], !j.Discovered(each.file))
+			j.note(LateGapOf(errs[i], finding.ReadyMade))
 		}
 		if each.linkage == nil {
 			each.linkage = object.NewLinkage(nil, nil)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/testutil"
 )
@@ -18,9 +19,9 @@ const (
 )
 
 // skippedInputs leaves out the dynamic libraries, of which each machine has others.
-func skippedInputs(set *Set) []Skip {
-	return slices.DeleteFunc(slices.Clone(set.Skipped), func(s Skip) bool {
-		return strings.HasPrefix(s.Reason, "needed by ")
+func skippedInputs(set *Set) []finding.Gap {
+	return slices.DeleteFunc(slices.Clone(skipped(set)), func(s finding.Gap) bool {
+		return strings.HasPrefix(s.Cause, "needed by ")
 	})
 }
 
@@ -43,12 +44,12 @@ func expectPrograms(t *testing.T, request Request, want ...string) *Set {
 		}
 		got = append(got, strings.Join(names, " "))
 	}
-	for _, skip := range set.Skipped {
+	for _, skip := range skipped(set) {
 		if strings.Contains(skip.File, "libaudio") || strings.Contains(skip.File, "libvideo") {
-			got = append(got, fmt.Sprintf("%s, gone %v: %s", skip.File, skip.Gone, skip.Reason))
+			got = append(got, fmt.Sprintf("%s, gone %v: %s", skip.File, skip.Effect() == finding.FailsStrict, skip.Cause))
 		}
 	}
-	for _, problem := range set.Problems {
+	for _, problem := range problems(set) {
 		got = append(got, problem.Error())
 	}
 	if !slices.EqualFunc(got, want, strings.HasPrefix) {
@@ -89,7 +90,6 @@ func TestLibrariesThatCannotBeUsed(t *testing.T) {
 	s := testutil.Enter(t, twiceLinux)
 	whole := s.Read("libvideo.so")
 	for contents, want := range map[string]string{
-		whole[:2000]: "libvideo.so is damaged at offset",
 		string(testutil.Bytes(t, "sleep-swift6.0-aarch64-linux",
 			"split")): "libvideo.so is for another architecture (arm64",
 		string(testutil.Bytes(t, sleepELF, "Main.o")): "libvideo.so is not a dynamic library",
@@ -97,6 +97,8 @@ func TestLibrariesThatCannotBeUsed(t *testing.T) {
 		s.Write("libvideo.so", contents)
 		expectPrograms(t, named("app"), "app (libaudio.so)", prefix+want)
 	}
+	s.Write("libvideo.so", whole[:2000])
+	expectPrograms(t, named("app"), "app (libaudio.so)", "libvideo.so: damaged at offset")
 	s.Must(os.Remove("libvideo.so"))
 	expectPrograms(t, named("app"), "app (libaudio.so)", prefix+"not found")
 	s.Must(os.Symlink("libvideo.so", "libvideo.so"))

@@ -2,11 +2,15 @@ package load
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
+	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/linklist"
 	"linkonce/internal/load/stale"
 	"linkonce/internal/object"
@@ -30,6 +34,9 @@ func (o *opener) addRecipe(d *draft) {
 		return
 	}
 	entries, list := o.readRecipe(recipe)
+	if o.noteRecipe(list); d.owner == finding.ReadyMade {
+		d.owner = finding.Own
+	}
 	if len(entries) > 0 { // else the objects are still to be looked for
 		d.recipe = recipe
 	}
@@ -52,7 +59,7 @@ func (o *opener) noteUnfound(libraries []string, binaries ...*object.File) {
 	for _, name := range libraries {
 		if !slices.ContainsFunc(needs,
 			func(n object.Need) bool { return strings.HasPrefix(filepath.Base(n.Name), name) }) {
-			o.note(Skip{name, "a link command names this library, but it is in none of the folders searched", true})
+			o.lack(name, "a link command names this library, but it is in none of the folders searched")
 		}
 	}
 }
@@ -98,16 +105,24 @@ func scoreOf(verdicts []stale.Verdict, certain bool) int {
 	return functions * min(max(balance, 0), 1)
 }
 
+// noteRecipe records what could not be read of a list that is a link's own.
+func (o *opener) noteRecipe(list *linklist.List) {
+	o.noteList(list)
+	for _, each := range list.Faults {
+		kind := finding.Damaged
+		// A step of Ninja may be any shell command, which need not be damaged to be unreadable.
+		if errors.Is(each.Err, fs.ErrNotExist) || filekind.IsUnreadable(each.Err) || filepath.Ext(each.Path) == ".ninja" {
+			kind = finding.Gone
+		}
+		o.leaveOut(fault(kind, o.shown(each.Path), "%v", each.Err), finding.Own)
+	}
+}
+
 func (o *opener) readRecipe(recipe *buildtree.Recipe) ([]entry, *linklist.List) {
 	list, err := recipe.Read()
 	if err != nil {
-		o.note(Skip{o.shown(recipe.File), err.Error(), true})
-		return nil, &linklist.List{}
+		return nil, &linklist.List{Faults: []linklist.Fault{{Path: recipe.File, Err: err}}}
 	}
-	for _, fault := range list.Faults {
-		o.note(Skip{o.shown(fault.Path), fault.Err.Error(), true})
-	}
-	o.noteSources(list)
 	return o.entriesOf(list, func(input *linklist.Input) string {
 		relative, inside := buildtree.Within(o.working, input.Path)
 		switch {
@@ -123,6 +138,7 @@ func (o *opener) readRecipe(recipe *buildtree.Recipe) ([]entry, *linklist.List) 
 // inputsOf loads discovered entries, and returns their objects for the draft's architecture.
 func (o *opener) inputsOf(d *draft, entries []entry) []candidate {
 	o.load(entries)
+	d.unread = append(d.unread, gapsIn(entries)...)
 	found := slices.DeleteFunc(candidatesIn(entries), func(c candidate) bool { return c.file == d.Binary })
 	o.reportOtherTargets(found, map[target][]*draft{targetOf(d.Binary): {d}}, d.Binary)
 	return targetOf(d.Binary).of(found)

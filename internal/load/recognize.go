@@ -9,57 +9,57 @@ import (
 	"strings"
 	"sync"
 
+	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
-	"linkonce/internal/load/linklist"
 	"linkonce/internal/load/stale"
 	"linkonce/internal/object"
 )
 
 const contentOrigin = "found by content"
 
-// recognizer picks an image's objects from a shelf. A source is often compiled more than once, and programs share
+// recognizer picks an image's objects from an index. A source is often compiled more than once, and programs share
 // names such as main, so an object must have the image's code, and of several that have it only one is taken.
 type recognizer struct {
 	*opener
-	*shelf
+	*objectIndex
 	d         *draft
 	unclaimed map[string]int // how often the image names each source, less the objects that are known
 	trusted   bool           // the image names the sources of its objects, so one that it does not name is not in it
-	verdicts  map[*item]stale.Verdict
+	verdicts  map[*indexed]stale.Verdict
 }
 
 // addRecognized adds the objects that the image shows it was made of, and that nothing has named.
 func (o *opener) addRecognized(d *draft) {
-	shelf := o.shelfFor(d)
-	if shelf == nil || len(shelf.items) == 0 {
+	index := o.indexFor(d)
+	if index == nil || len(index.items)+len(index.unread) == 0 {
 		return
 	}
-	r := &recognizer{opener: o, shelf: shelf, d: d, unclaimed: map[string]int{}, verdicts: map[*item]stale.Verdict{}}
-	for name := range sourceNames(d.judge.Names()) {
-		r.unclaimed[name]++
+	d.searched = d.recipe == nil
+	r := &recognizer{
+		opener: o, objectIndex: index, d: d, unclaimed: d.sourceCounts(), verdicts: map[*indexed]stale.Verdict{},
 	}
-	r.trusted = len(r.unclaimed) > 0
-	if !r.trusted { // its local symbols were discarded
-		for _, u := range d.units() {
-			r.unclaimed[filepath.Base(u.source)]++
-		}
+	for range sourceNames(d.judge.Names()) {
+		r.trusted = true
+		break
 	}
 	for _, c := range d.candidates {
-		for name := range sourceNames(c.file) {
-			r.unclaimed[name]--
-		}
+		claimSources(r.unclaimed, c.file)
 	}
 	taken := r.withoutRivals(r.fitting())
-	r.noteUnclaimed(len(taken) > 0)
+	if d.owner == finding.ReadyMade && r.mayBeMadeHere() {
+		d.owner = finding.Own
+	}
+	r.noteUnread(taken)
+	r.noteUnclaimed(len(taken)+len(d.unread) > 0)
 	if len(taken) == 0 {
 		return
 	}
-	addresses := map[*item]uint64{}
+	addresses := map[*indexed]uint64{}
 	for _, it := range taken {
 		addresses[it] = r.lastAddress(it)
 	}
 	slices.SortFunc(taken, func(a,
-		b *item) int {
+		b *indexed) int {
 		return cmp.Or(cmp.Compare(addresses[a], addresses[b]), a.index-b.index)
 	})
 	d.origins = append(d.origins, contentOrigin)
@@ -67,7 +67,7 @@ func (o *opener) addRecognized(d *draft) {
 }
 
 // withOtherMembers puts the loose objects first, and offers all members of the archives, since some leave no trace.
-func withOtherMembers(taken []*item) (all []candidate) {
+func withOtherMembers(taken []*indexed) (all []candidate) {
 	var members []candidate
 	var archives []entry
 	known := map[*object.File]bool{}
@@ -87,35 +87,35 @@ func withOtherMembers(taken []*item) (all []candidate) {
 }
 
 // fitting returns the items that the image may hold.
-func (r *recognizer) fitting() []*item {
+func (r *recognizer) fitting() []*indexed {
 	known := map[*source]bool{}
 	for _, c := range r.d.candidates {
 		known[c.source] = true
 	}
-	unfit := func(it *item) bool { return known[it.source] || targetOf(it.file) != targetOf(r.d.Binary) }
+	unfit := func(it *indexed) bool { return known[it.source] || targetOf(it.file) != targetOf(r.d.Binary) }
 	items := slices.DeleteFunc(r.sharingNames(), unfit)
 	r.trusted = r.trusted && slices.ContainsFunc(items, r.isNamed)
-	items = slices.DeleteFunc(items, func(it *item) bool {
+	items = slices.DeleteFunc(items, func(it *indexed) bool {
 		return r.trusted && len(it.compiled) > 0 && !r.isNamed(it) && !hasBitcode(it.file)
 	})
 	if r.d.judge.Stripped {
 		// Searching code is slow. Beside stripped binaries that were not built here lie archives, but no objects.
-		items = slices.DeleteFunc(slices.Clone(r.items), func(it *item) bool { return unfit(it) || it.source.archive })
+		items = slices.DeleteFunc(slices.Clone(r.items), func(it *indexed) bool { return unfit(it) || it.source.archive })
 		r.judge(items)
 		if slices.ContainsFunc(items, r.fits) || len(r.items) <= fewMembers {
 			items = slices.DeleteFunc(slices.Clone(r.items), unfit)
 		}
 	}
 	r.judge(items)
-	return slices.DeleteFunc(items, func(it *item) bool { return !r.fits(it) })
+	return slices.DeleteFunc(items, func(it *indexed) bool { return !r.fits(it) && !r.mayFit(it) })
 }
 
 // fewMembers is how many archive members are worth searching any stripped image for.
 const fewMembers = 500
 
 // sharingNames returns the items that have a strong name or a source in common with the image.
-func (r *recognizer) sharingNames() []*item {
-	found := map[*item]bool{}
+func (r *recognizer) sharingNames() []*indexed {
+	found := map[*indexed]bool{}
 	add := func(name string) {
 		for _, it := range r.byName[name] {
 			found[it] = true
@@ -135,12 +135,12 @@ func (r *recognizer) sharingNames() []*item {
 			add(filepath.Base(u.source))
 		}
 	}
-	return slices.SortedFunc(maps.Keys(found), func(a, b *item) int { return a.index - b.index })
+	return slices.SortedFunc(maps.Keys(found), func(a, b *indexed) int { return a.index - b.index })
 }
 
-func (r *recognizer) judge(items []*item) {
+func (r *recognizer) judge(items []*indexed) {
 	var files []*object.File
-	items = slices.DeleteFunc(slices.Clone(items), func(it *item) bool { _, done := r.verdicts[it]; return done })
+	items = slices.DeleteFunc(slices.Clone(items), func(it *indexed) bool { _, done := r.verdicts[it]; return done })
 	for _, it := range items {
 		files = append(files, it.file)
 	}
@@ -149,11 +149,11 @@ func (r *recognizer) judge(items []*item) {
 	}
 }
 
-func (r *recognizer) isNamed(it *item) bool {
+func (r *recognizer) isNamed(it *indexed) bool {
 	return len(it.compiled) > 0 && r.unclaimed[it.compiled[0]] > 0
 }
 
-func (r *recognizer) fits(it *item) bool {
+func (r *recognizer) fits(it *indexed) bool {
 	verdict := r.verdicts[it]
 	switch {
 	case verdict.Present():
@@ -180,8 +180,15 @@ func (r *recognizer) fits(it *item) bool {
 	return kept && !lacking
 }
 
+// mayFit reports whether the image names an object's source, while the object has no code that could show more: it is
+// empty, has only data, or is fat and was compiled anew by the linker. It is taken if no other object claims that source.
+func (r *recognizer) mayFit(it *indexed) bool {
+	verdict := r.verdicts[it]
+	return r.isNamed(it) && verdict.Err == nil && (verdict.State == stale.Unknown || hasBitcode(it.file))
+}
+
 // describes reports whether the image's debug information has the unit of an object, whose code the linker made anew.
-func (r *recognizer) describes(it *item) bool {
+func (r *recognizer) describes(it *indexed) bool {
 	if r.isNamed(it) { // the linker took the machine code of some object of that source
 		return false
 	}
@@ -191,16 +198,21 @@ func (r *recognizer) describes(it *item) bool {
 }
 
 // withoutRivals keeps, of the items that no link could have together, the likeliest.
-func (r *recognizer) withoutRivals(items []*item) (taken []*item) {
+func (r *recognizer) withoutRivals(items []*indexed) (taken []*indexed) {
 	if len(items) == 0 {
 		return nil
 	}
 	slices.SortFunc(items, r.likelier(items))
+	byName := map[*indexed]bool{}
+	for _, it := range items {
+		byName[it] = !r.fits(it)
+	}
+	slices.SortStableFunc(items, func(a, b *indexed) int { return rank(byName[a]) - rank(byName[b]) })
 	owners := ownersOf(r.d.candidates)
 	for _, it := range items {
 		names := slices.Collect(strongNames(it.file))
 		if slices.ContainsFunc(names, func(name string) bool { return owners[name] != nil }) ||
-			len(names) == 0 && !hasBitcode(it.file) && !r.isNamed(it) {
+			(byName[it] || len(names) == 0 && !hasBitcode(it.file)) && !r.isNamed(it) {
 			continue
 		}
 		for _, name := range names {
@@ -216,7 +228,7 @@ func (r *recognizer) withoutRivals(items []*item) (taken []*item) {
 
 // likelier orders items by the evidence for them. Place comes before link-once code, which in the right object
 // may be a copy that lost. What is costly to learn is asked only of items that have rivals.
-func (r *recognizer) likelier(items []*item) func(a, b *item) int {
+func (r *recognizer) likelier(items []*indexed) func(a, b *indexed) int {
 	company := map[string]int{} // how many items of each folder or archive are beyond doubt
 	definers := map[string]int{}
 	for _, it := range items {
@@ -224,7 +236,7 @@ func (r *recognizer) likelier(items []*item) func(a, b *item) int {
 			definers[name]++
 		}
 	}
-	contested := func(it *item) bool {
+	contested := func(it *indexed) bool {
 		return slices.ContainsFunc(it.names(), func(name string) bool { return definers[name] > 1 })
 	}
 	for _, it := range items {
@@ -240,7 +252,7 @@ func (r *recognizer) likelier(items []*item) func(a, b *item) int {
 		}
 		return described
 	})
-	evidence := map[*item][]int{}
+	evidence := map[*indexed][]int{}
 	for _, it := range items {
 		// A prelinked object hides what its parts show.
 		evidence[it] = []int{rank(len(it.compiled) <= 1), r.verdicts[it].Matched}
@@ -253,7 +265,7 @@ func (r *recognizer) likelier(items []*item) func(a, b *item) int {
 				r.d.judge.KeptCopies(it.file))
 		}
 	}
-	return func(a, b *item) int { return cmp.Or(slices.Compare(evidence[b], evidence[a]), a.index-b.index) }
+	return func(a, b *indexed) int { return cmp.Or(slices.Compare(evidence[b], evidence[a]), a.index-b.index) }
 }
 
 // distance counts the steps from one folder to another, and those upward twice.
@@ -269,8 +281,8 @@ func rank(holds bool) int {
 	return 0
 }
 
-// lastAddress tells an item's place in the link, since linkers lay out code in the order of their inputs.
-func (r *recognizer) lastAddress(it *item) (last uint64) {
+// lastAddress tells an object's place in the link, since linkers lay out code in the order of their inputs.
+func (r *recognizer) lastAddress(it *indexed) (last uint64) {
 	names := r.d.judge.Names()
 	for name := range strongNames(it.file) {
 		for linked := range names.Named(name) {
@@ -280,39 +292,4 @@ func (r *recognizer) lastAddress(it *item) (last uint64) {
 		}
 	}
 	return cmp.Or(last, math.MaxUint64)
-}
-
-// startUpSources are those of the objects that a compiler adds to every link. A project may have files of these names.
-var startUpSources = []string{"crtstuff.c", "init.c", "elf-init.c", "abi-note.c", "static-reloc.c"}
-
-// noteUnclaimed says which of the project's own sources the image names without an object that fits.
-func (r *recognizer) noteUnclaimed(someFound bool) {
-	for _, name := range slices.Sorted(maps.Keys(r.unclaimed)) {
-		if r.unclaimed[name] <= 0 || !linklist.IsSourceName(name) || slices.Contains(startUpSources, name) {
-			continue
-		}
-		// Of several builds of the source, none can be called the stale one.
-		builds := slices.DeleteFunc(slices.Clone(r.byName[name]),
-			func(it *item) bool { return !r.verdicts[it].Against() })
-		switch {
-		case slices.ContainsFunc(r.byName[name], func(it *item) bool { return r.verdicts[it].State == stale.Absent }) &&
-			len(builds) == 0: // it was dead-stripped
-		case len(builds) == 1 && someFound:
-			builds[0].source.listed = true
-			r.reject(builds[0].candidate, r.verdicts[builds[0]], r.d.Binary)
-		case someFound && (len(builds) > 0 || r.isOwn(name)):
-			r.note(Skip{name, r.d.Binary.Name +
-				" has code from this source, but no object that was found has that code", true})
-		}
-	}
-}
-
-// isOwn tells a source that was compiled in the shelf's folders from one of a system library.
-func (r *recognizer) isOwn(name string) bool {
-	return r.sources[name] || slices.ContainsFunc(r.d.units(), func(u unit) bool {
-		return filepath.Base(u.source) == name && slices.ContainsFunc(r.roots, func(root string) bool {
-			_, inside := buildtree.Within(root, u.folder)
-			return inside
-		})
-	})
 }

@@ -10,12 +10,12 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/edsrzf/mmap-go"
-
+	"linkonce/internal/finding"
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/unpack"
 	"linkonce/internal/memory"
 	"linkonce/internal/object"
+	"linkonce/internal/safefile"
 	"linkonce/internal/work"
 )
 
@@ -39,7 +39,7 @@ type store struct {
 
 type mapping struct {
 	name string
-	data mmap.MMap
+	data []byte
 }
 
 // source is a file on disk.
@@ -47,6 +47,7 @@ type source struct {
 	name, path string // by which it was first asked for
 	size       int64
 	regular    bool
+	missing    bool
 	loaded     bool
 	archive    bool
 	files      []*object.File // its slices, or the members of all of them
@@ -99,11 +100,13 @@ func (s *store) enter(name, path string, found status) *source {
 	if shown, unpacked := s.unpacked.Shown(path); unpacked {
 		name = shown
 	}
-	if errors.Is(found.err, os.ErrNotExist) {
-		found.err = errMissing
-	}
 	if found.err != nil {
-		return &source{name: name, path: path, loaded: true, errs: []error{lose(name, "%w", found.err)}}
+		missing := errors.Is(found.err, os.ErrNotExist)
+		if missing {
+			found.err = errors.New("no such file")
+		}
+		errs := []error{fault(finding.Gone, name, "%v", found.err)}
+		return &source{name: name, path: path, missing: missing, loaded: true, errs: errs}
 	}
 	known := s.sources[found.identity]
 	if known == nil {
@@ -112,8 +115,6 @@ func (s *store) enter(name, path string, found status) *source {
 	}
 	return known
 }
-
-var errMissing = errors.New("no such file")
 
 // load reads sources in parallel: first the files, then the slices and members in them, level by level.
 func (s *store) load(sources ...*source) {
@@ -157,7 +158,7 @@ func (s *store) partsFor(sources []*source) []*part {
 			rest = append(rest, &all[i])
 		}
 	}
-	memory.Expect(mapped / 2) // about what is learnt from them
+	memory.Expect(mapped / 2) // about the size of their tables
 	// A large binary starts first, so that the other workers read the objects meanwhile.
 	slices.SortStableFunc(large, func(a, b *part) int { return cmp.Compare(b.source.size, a.source.size) })
 	return append(large, rest...)
@@ -175,7 +176,7 @@ func (each *source) room() int64 {
 func (s *store) contents(name, path string) (_, ifMapped []byte, _ error) {
 	file, size, err := filekind.OpenRegular(path)
 	if err != nil {
-		return nil, nil, lose(name, "%w", filekind.Cause(err))
+		return nil, nil, fault(finding.Gone, name, "%v", filekind.Cause(err))
 	}
 	defer func() { _ = file.Close() }()
 	s.mutex.Lock()
@@ -184,13 +185,13 @@ func (s *store) contents(name, path string) (_, ifMapped []byte, _ error) {
 	if size < mapFrom || mapped >= maxMappings {
 		data := make([]byte, size)
 		if _, err := io.ReadFull(file, data); err != nil {
-			return nil, nil, lose(name, "could not be read to its end: %w", filekind.Cause(err))
+			return nil, nil, fault(finding.Gone, name, "could not be read to its end: %v", filekind.Cause(err))
 		}
 		return data, nil, nil
 	}
-	data, err := mmap.MapRegion(file, int(size), mmap.RDONLY, 0, 0)
+	data, err := safefile.Map(file, size)
 	if err != nil {
-		return nil, nil, lose(name, "could not be mapped: %w", err)
+		return nil, nil, fault(finding.Gone, name, "could not be mapped: %v", err)
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -231,7 +232,7 @@ func (s *store) explain(fault *work.Fault) error {
 func (s *store) close() {
 	if !memory.Ending.Load() {
 		for _, m := range s.mappings {
-			_ = m.data.Unmap()
+			safefile.Unmap(m.data)
 		}
 	}
 	s.mappings = nil

@@ -48,7 +48,7 @@ func TestVendorLibraryFromTheLinkersRecords(t *testing.T) {
 	}
 	s.Move("elsewhere", library)
 	s.Write(dependencies, "\x00ld64\x00\x77")
-	expect(t, "Build", alone, "skipped "+dependencies+": …")
+	expect(t, "Build", alone, "problem "+dependencies+": …")
 	s.Must(os.Remove(dependencies))
 
 	s.Write(shopTarget+"/Shop-LinkMap-normal-arm64-apple-macos.txt", "# Path: Shop\n# Arch: arm64\n# Object files:\n"+

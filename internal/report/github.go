@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"linkonce/internal/finding"
@@ -19,8 +20,10 @@ var (
 // renderGitHub writes workflow commands, which GitHub Actions shows as annotations, and then the summary as log text.
 func renderGitHub(report *finding.Report, options Options) ([]byte, error) {
 	var w textWriter
-	for _, problem := range report.Problems {
-		fmt.Fprintf(&w.Buffer, "::error title=linkonce could not check::%s\n", githubData.Replace(plain.Text(problem)))
+	if len(report.Problems) > 0 { // in one annotation, since GitHub shows only ten errors for a step
+		problems := escaped(cut(slices.Clone(report.Problems), "and %d more problems"))
+		fmt.Fprintf(&w.Buffer, "::error title=linkonce could not check::%s\n",
+			githubData.Replace(strings.TrimSuffix(problems, "\n")))
 	}
 	causes := fold(report.Findings)
 	for _, each := range causes {

@@ -59,7 +59,9 @@ func checkedLines(coverage finding.Coverage) []string {
 	var links []string
 	for _, l := range coverage.Links {
 		objects := "the binary alone, without its objects"
-		if l.Objects > 0 {
+		if l.ReadyMade {
+			objects = "ready-made, and checked without its objects"
+		} else if l.Objects > 0 {
 			objects = plain.Count(l.Objects, "object") + bracketed(l.Inputs)
 		}
 		links = append(links, "  "+linkName(l)+": "+objects)
@@ -135,29 +137,6 @@ func wrapped(line string) []string {
 		lines[i+1] = indent + lines[i+1]
 	}
 	return lines
-}
-
-// shortfall says what keeps the verdict from holding for the whole build, and what would mend that.
-func shortfall(report *finding.Report) string {
-	gone := 0
-	for _, each := range report.Coverage.Skipped {
-		if each.Gone {
-			gone++
-		}
-	}
-	switch alone := finding.WithoutObjects(report); {
-	case len(report.Problems) > 0:
-		return "the check is incomplete: " + plain.Count(len(report.Problems), "problem") + " with the inputs"
-	case len(alone) > 0:
-		which := filepath.Base(alone[0].Binary)
-		if len(alone) > 1 {
-			which = fmt.Sprintf("%s and %d more", which, len(alone)-1)
-		}
-		return "the copies that the linker merged in " + which + " were not compared; " + finding.HowToFindObjects
-	case gone > 0:
-		return plain.Count(gone, "input") + " of the build could not be checked; --strict makes that an error"
-	}
-	return ""
 }
 
 func verdict(report *finding.Report, causes []cause) string {

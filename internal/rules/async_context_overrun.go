@@ -35,6 +35,7 @@ var asyncContextOverrun = &run.Rule{
 	Requires:   []run.Need{AsyncSurvey},
 	Supersedes: []*run.Rule{asyncSizeConflict, asyncRecordTarget, asyncDefaultArgument},
 	Check:      findOverruns,
+	Alone:      frame.UsesConcurrency,
 	Explains:   overrunExplains,
 	Plant:      plantOverruns,
 }

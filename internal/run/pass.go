@@ -2,10 +2,9 @@ package run
 
 import (
 	"cmp"
-	"errors"
 	"path/filepath"
+	"slices"
 	"sync"
-	"weak"
 
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -14,7 +13,7 @@ import (
 	"linkonce/internal/work"
 )
 
-// Subject is what a rule looks at, a link or a program, with all that was learnt of it.
+// Subject is what a rule looks at, a link or a program, with the results of its analyses.
 type Subject struct {
 	*Run
 	Link    *link.Link
@@ -23,22 +22,17 @@ type Subject struct {
 	results  work.Memo[Need, any]
 	findings []finding.Finding
 	quiet    map[quieted]bool
-	blind    []blindness
+	followed *link.Image // set for the link of a library that was only followed
 
 	mutex    sync.Mutex // for what analyses record too
 	coverage finding.Coverage
-	problems []string
+	failures []error
+	gaps     []finding.Gap
 }
 
 type quieted struct {
 	rule   *Rule
 	symbol string
-}
-
-type blindness struct {
-	finding.Blind
-	name string
-	file weak.Pointer[object.File] // tells namesakes apart, and lets an executable go once it is checked
 }
 
 func (s *Subject) prepare(needs [][]Need) {
@@ -83,17 +77,16 @@ func (s *Subject) Cover(change func(*finding.Coverage)) {
 	change(&s.coverage)
 }
 
-// Failed records the errors from reading files on demand.
+// Failed records the errors from reading files on demand: damage, a form that is not read, or a missing .dwo or .pcm.
 func (s *Subject) Failed(errs ...error) {
-	s.Cover(func(c *finding.Coverage) {
-		for _, err := range errs {
-			if unsupported, ok := errors.AsType[*object.UnsupportedError](err); ok {
-				c.Skipped = append(c.Skipped, finding.Skipped{File: unsupported.File, Reason: unsupported.Reason})
-			} else if err != nil {
-				s.problems = append(s.problems, err.Error())
-			}
+	for _, err := range errs {
+		//nolint:errorlint // only a list that errors.Join made is taken apart
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			s.Failed(joined.Unwrap()...)
+		} else if err != nil {
+			s.Cover(func(*finding.Coverage) { s.failures = append(s.failures, err) })
 		}
-	})
+	}
 }
 
 // Locate turns a path from a file's debug information into a location, or nil if there is no path.
@@ -112,6 +105,8 @@ type Pass struct {
 
 // Report adds a finding, at the rule's level if it has none, unless it is superseded. identity names its cause
 // and becomes the fingerprint, so it holds nothing that a relink or a moved checkout changes.
+//
+// A finding that stands for several names sets Names. It may give Scope and Former as identities too.
 func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 	if p.Superseded(f.Symbol) {
 		return
@@ -119,8 +114,18 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 	p.Supersede(f.Symbol)
 	f.Rule = p.rule.ID
 	f.Level = cmp.Or(f.Level, p.rule.Level)
+	if p.followed != nil && p.followed.System && f.Level == finding.Error {
+		f.Level = finding.Warning // it is not the user's to mend
+	}
 	f.Binary, f.Arch = p.binary()
 	f.Fingerprint = finding.Fingerprint(f.Rule, identity)
+	if len(f.Names) > 0 {
+		f.Names = slices.Compact(slices.Sorted(slices.Values(f.Names)))
+		f.Scope = finding.Fingerprint(f.Rule, cmp.Or(f.Scope, identity))
+	}
+	if f.Former != "" {
+		f.Former = finding.Fingerprint(f.Rule, f.Former)
+	}
 	f.Text = text
 	finding.Render(&f, plain.Text)
 	p.findings = append(p.findings, f)
@@ -139,6 +144,9 @@ func (p *Pass) Superseded(symbol string) bool { return p.quiet[quieted{p.rule, s
 // BlindTo records that the rule could not look at some files.
 func (p *Pass) BlindTo(reason string, files ...*object.File) {
 	for _, file := range files {
-		p.blind = append(p.blind, blindness{finding.Blind{Rule: p.rule.ID, Reason: reason}, file.Name, weak.Make(file)})
+		p.gaps = append(p.gaps, finding.Gap{
+			File: file.Name, Arch: string(file.Arch), Cause: reason, Rule: p.rule.ID,
+			Fault: finding.Partial, Owner: finding.Own,
+		})
 	}
 }

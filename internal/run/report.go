@@ -2,9 +2,12 @@ package run
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"linkonce/internal/finding"
+	"linkonce/internal/link"
+	"linkonce/internal/load"
 	"linkonce/internal/object"
 )
 
@@ -12,19 +15,18 @@ import (
 type tally struct {
 	report  *finding.Report
 	objects map[*object.File]bool
-	blind   map[blindness]bool
+	gaps    map[finding.Gap]bool
 }
 
 func newTally() *tally {
-	return &tally{finding.NewReport(), map[*object.File]bool{}, map[blindness]bool{}}
+	return &tally{finding.NewReport(), map[*object.File]bool{}, map[finding.Gap]bool{}}
 }
 
 func (t *tally) add(subjects []*Subject) {
 	for _, s := range subjects {
-		s.skipDiscovered()
 		s.addTo(t.report)
-		for _, each := range s.blind {
-			t.blind[each] = true
+		for _, gap := range append(s.gaps, s.gapsOfFailures()...) {
+			t.gaps[gap] = true
 		}
 		if s.Link != nil {
 			if len(t.objects) == 0 {
@@ -39,29 +41,12 @@ func (t *tally) add(subjects []*Subject) {
 
 // reportOf completes the subjects' results, in an order that depends on the inputs alone.
 func (r *Run) reportOf(results *tally) *finding.Report {
-	report, blind := results.report, results.blind
+	report := results.report
 	coverage := &report.Coverage
 	coverage.Objects = len(results.objects)
-	coverage.Blind = countBlind(blind)
+	coverage.Included = r.inputs.Included
 	coverage.RulesOff = slices.Sorted(slices.Values(r.off))
-	for each := range blind {
-		coverage.Unseen = append(coverage.Unseen, finding.Unseen{Rule: each.Rule, File: each.name})
-	}
-	slices.SortFunc(coverage.Unseen, func(a, b finding.Unseen) int {
-		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.File, b.File))
-	})
-	for _, problem := range r.inputs.Problems {
-		report.Problems = append(report.Problems, problem.Error())
-	}
-	for _, skip := range r.inputs.Skipped {
-		coverage.Skipped = append(coverage.Skipped, finding.Skipped(skip))
-	}
-	slices.Sort(report.Problems)
-	report.Problems = slices.Compact(report.Problems)
-	slices.SortFunc(coverage.Skipped, func(a, b finding.Skipped) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Reason, b.Reason))
-	})
-	coverage.Skipped = slices.Compact(coverage.Skipped)
+	finding.SetGaps(report, slices.AppendSeq(slices.Clone(r.inputs.Gaps), maps.Keys(results.gaps)))
 	// An app is in the program of each of its test bundles, and a link and a program can meet the same fault.
 	said := map[[4]string]bool{}
 	report.Findings = slices.DeleteFunc(report.Findings, func(f finding.Finding) bool {
@@ -80,9 +65,7 @@ func (r *Run) reportOf(results *tally) *finding.Report {
 
 func (s *Subject) addTo(report *finding.Report) {
 	report.Findings = append(report.Findings, s.findings...)
-	report.Problems = append(report.Problems, s.problems...)
 	c := &report.Coverage
-	c.Skipped = append(c.Skipped, s.coverage.Skipped...)
 	c.AsyncFunctions += s.coverage.AsyncFunctions
 	c.AsyncPartlyAnalyzed += s.coverage.AsyncPartlyAnalyzed
 	binary, arch := s.binary()
@@ -98,25 +81,71 @@ func (s *Subject) addTo(report *finding.Report) {
 		c.Programs = append(c.Programs, summary)
 		return
 	}
+	if s.followed != nil { // its program counts it
+		return
+	}
 	c.LinkOnceSymbols += len(s.Link.Groups())
 	summary := finding.LinkSummary{Binary: binary, Arch: arch, Objects: len(s.Link.Objects), Inputs: s.Link.Source}
 	if s.Link.Binary != nil {
 		summary.ID = s.Link.Binary.Build().ID
+		summary.ReadyMade = s.inputs.OwnerOf(s.Link.Binary) == finding.ReadyMade
 	}
 	c.Links = append(c.Links, summary)
 }
 
-func countBlind(all map[blindness]bool) (counted []finding.Blind) {
-	files := map[finding.Blind]int{}
-	for each := range all {
-		files[each.Blind]++
+// gapsOfFailures says whose files the rules could not read.
+func (s *Subject) gapsOfFailures() (gaps []finding.Gap) {
+	if len(s.failures) == 0 {
+		return nil
 	}
-	for blind, count := range files {
-		blind.Objects = count
-		counted = append(counted, blind)
+	files := s.files()
+	for _, err := range s.failures {
+		gap := load.LateGapOf(err, finding.Own)
+		switch holder, known := files[cmp.Or(gap.For, gap.File)]; {
+		case !known && s.Program != nil && gap.File != "":
+			gap.Owner = finding.ReadyMadePart // what a library that was only followed was made from
+		case !known:
+		case gap.For == "":
+			gap.Owner = holder.owner
+		case holder.owner == finding.ReadyMade:
+			gap.Owner = finding.ReadyMadePart
+		default:
+			gap.Owner = load.OwnerOfCompanion(holder.file, gap.File)
+		}
+		gaps = append(gaps, gap)
 	}
-	slices.SortFunc(counted, func(a, b finding.Blind) int {
-		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Reason, b.Reason))
-	})
-	return counted
+	return gaps
+}
+
+type ownedFile struct {
+	file  *object.File
+	owner finding.Owner
+}
+
+// files returns the subject's files by their names.
+func (s *Subject) files() map[string]ownedFile {
+	files := map[string]ownedFile{}
+	add := func(made *link.Inputs) {
+		owner := finding.Own
+		if made.Binary != nil && made.Binary.Linked() && s.inputs.OwnerOf(made.Binary) == finding.ReadyMade {
+			owner = finding.ReadyMade
+		}
+		for _, file := range slices.Concat(made.Objects, []*object.File{made.Binary, made.Debug}) {
+			if file != nil {
+				files[file.Name] = ownedFile{file, owner}
+			}
+		}
+	}
+	if s.Link != nil {
+		add(s.Link.Inputs)
+		return files
+	}
+	for _, image := range s.Program.Images {
+		if image.Followed {
+			add(&link.Inputs{Binary: image.File})
+		} else {
+			add(image.Inputs())
+		}
+	}
+	return files
 }

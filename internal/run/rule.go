@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"linkonce/internal/finding"
+	"linkonce/internal/object"
 )
 
 // Rule is one check.
@@ -15,6 +16,8 @@ type Rule struct {
 	// A rule has either or both.
 	Check        func(*Pass) // for a link
 	CheckProgram func(*Pass) // for the images of a program
+	// Alone is optional. It picks the libraries that were only followed, in which Check has work without the objects.
+	Alone func(binary *object.File) bool
 
 	Explains func(finding.CrashKind, *finding.Finding) finding.Reach // optional, for triage
 	Plant    func(*Pass, *finding.SelfTestResult)                    // optional, for selftest

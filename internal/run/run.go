@@ -42,9 +42,10 @@ type Run struct {
 	Subjects []*Subject // the links
 	Programs []*Subject
 
-	off    []string
-	inputs *load.Set
-	caches work.Memo[any, any]
+	off      []string
+	inputs   *load.Set
+	caches   work.Memo[any, any]
+	followed map[*object.File]bool // the libraries that takeFollowed has seen
 }
 
 // With opens the inputs, and returns what use makes of them, which no longer points into their bytes.
@@ -62,7 +63,7 @@ func open[T any](ctx context.Context, options Options, each func(*Run), use func
 		return nil, err
 	}
 	pool := &work.Pool{Context: ctx, Jobs: options.Jobs, Started: options.PassStarted, Ended: options.PassEnded}
-	r := &Run{Pool: pool, Sources: sources, off: options.RulesOff}
+	r := &Run{Pool: pool, Sources: sources, off: options.RulesOff, followed: map[*object.File]bool{}}
 	request := load.Request{
 		Paths: options.Paths, ObjectLists: options.ObjectLists, Stdin: options.Stdin,
 		NoDiscover: options.NoDiscover, Arch: options.Arch,
@@ -99,18 +100,22 @@ func (r *Run) Check(rules []*Rule) *finding.Report {
 
 func (r *Run) checkInto(results *tally, rules []*Rule) {
 	rules = without(rules, func(rule *Rule) bool { return slices.Contains(r.off, rule.ID) })
+	r.takeFollowed(rules)
 	subjects := slices.Concat(r.Subjects, r.Programs)
 	ofLinks := stages(without(rules, func(rule *Rule) bool { return rule.Check == nil }))
 	ofPrograms := stages(without(rules, func(rule *Rule) bool { return rule.CheckProgram == nil }))
 	r.Pool.Each(len(subjects), func(_, i int) {
-		if s := subjects[i]; s.Program != nil {
+		switch s := subjects[i]; {
+		case s.Program != nil:
 			s.prepare(ofPrograms)
-		} else {
+		case s.followed != nil:
+			s.check(rulesAlone(rules, s.Link.Binary))
+		default:
 			s.prepare(ofLinks)
 			s.check(rules)
 		}
 	})
-	// These use what was learnt of the links, and would hold up a worker while they waited for it.
+	// These use the analyses of the links, and would hold up a worker while they waited for it.
 	r.Pool.Each(len(r.Programs), func(_, i int) { r.Programs[i].check(rules) })
 	results.add(subjects)
 }

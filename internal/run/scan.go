@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -48,31 +47,24 @@ func withInner(links []*link.Inputs) []*link.Inputs {
 	return all
 }
 
-// skipDiscovered turns the damage that rules met in files which nobody named from problems into skipped files.
-func (s *Subject) skipDiscovered() {
-	if len(s.problems) == 0 {
-		return
-	}
-	var files []*object.File
-	if s.Program != nil {
+// takeFollowed adds a link without objects for each library that was only followed, and that a rule can check so.
+// Each is taken once in a run. The toolchain's own runtime is not the user's to mend.
+func (r *Run) takeFollowed(rules []*Rule) {
+	for _, s := range r.Programs {
 		for _, image := range s.Program.Images {
-			files = append(files, image.File)
+			if !image.Followed || r.followed[image.File] {
+				continue
+			}
+			r.followed[image.File] = true
+			if !load.IsRuntime(image) && len(rulesAlone(rules, image.File)) > 0 {
+				file := image.File
+				made := &link.Inputs{Binary: file, Debug: image.Debug(), Arch: file.Arch, Format: file.Format}
+				r.Subjects = append(r.Subjects, &Subject{Run: r, Link: link.Index(r.Pool, made), followed: image})
+			}
 		}
-	} else {
-		files = slices.Concat(s.Link.Objects, []*object.File{s.Link.Binary, s.Link.Debug})
 	}
-	named := map[string]bool{}
-	for _, file := range files {
-		if file != nil {
-			named[file.Name] = !s.inputs.Discovered(file)
-		}
-	}
-	s.problems = slices.DeleteFunc(s.problems, func(problem string) bool {
-		name, why, _ := strings.Cut(problem, ": ")
-		if isNamed, known := named[name]; isNamed || !known {
-			return false
-		}
-		s.coverage.Skipped = append(s.coverage.Skipped, finding.Skipped{File: name, Reason: why, Gone: true})
-		return true
-	})
+}
+
+func rulesAlone(rules []*Rule, binary *object.File) []*Rule {
+	return without(rules, func(rule *Rule) bool { return rule.Alone == nil || !rule.Alone(binary) })
 }

@@ -61,6 +61,17 @@ func (f *Finder) ForImage(path string) []Match {
 	return f.indexed(path)
 }
 
+// IsProduct reports whether a build system says that it links the file at a path.
+func (f *Finder) IsProduct(path string) bool {
+	if dylib := DebugDylib(path); dylib != "" {
+		path = dylib
+	}
+	return slices.ContainsFunc(f.ForImage(path), func(m Match) bool {
+		list, err := m.Read()
+		return m.Certain && err == nil && len(list.Inputs) > 0
+	})
+}
+
 // ForObject returns the recipes that may have made an object, which is then a prelinked one.
 func (f *Finder) ForObject(path string) []Match {
 	folder := f.RealFolder(path)
@@ -176,7 +187,7 @@ func readRegular(path string, place linklist.Place) (*linklist.List, error) {
 // productNames returns what a build system may call the product whose file has a name, the likeliest first.
 func productNames(name string) []string {
 	names := []string{name}
-	for _, extension := range []string{".debug.dylib", ".dylib", ".so", ".xctest", ".o"} {
+	for _, extension := range []string{DebugDylibSuffix, ".dylib", ".so", ".xctest", ".o"} {
 		if stem, ok := strings.CutSuffix(name, extension); ok {
 			return slices.Compact(append(names, stem, strings.TrimPrefix(stem, "lib")))
 		}

@@ -1,7 +1,9 @@
 package buildtree
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,14 +17,15 @@ import (
 
 // Contents is what a folder holds. Paths start with the folder's as it was given, where they are in it.
 type Contents struct {
-	Images    []string
-	Objects   []string
-	Prelinked []string // those of the objects that may have recipes of their own
-	Archives  []string
-	Zips      []string
-	Lists     []*Recipe         // of SwiftPM and Xcode
-	Sources   map[string]bool   // the base names of the source files
-	Platforms map[string]string // of the archives that are slices of an xcframework
+	Images     []string
+	Objects    []string
+	Prelinked  []string // those of the objects that may have recipes of their own
+	Archives   []string
+	Zips       []string
+	DebugFiles []string          // those in dSYM bundles, and those named like ELF's
+	Lists      []*Recipe         // of SwiftPM and Xcode
+	Sources    map[string]bool   // the base names of the source files
+	Platforms  map[string]string // of the archives that are slices of an xcframework
 }
 
 var (
@@ -63,6 +66,8 @@ func (f *Finder) Folder(folder string) Contents {
 	var unknown, indexes []string
 	f.walk(root, false, func(path string, inner bool) {
 		switch name := filepath.Base(path); {
+		case strings.HasSuffix(filepath.Dir(path), dwarfFolder):
+			contents.DebugFiles = append(contents.DebugFiles, named(path))
 		case filepath.Ext(name) == ".LinkFileList":
 			contents.Lists = append(contents.Lists, listRecipe(path))
 		case filepath.Ext(name) == ".o":
@@ -86,10 +91,12 @@ func (f *Finder) Folder(folder string) Contents {
 	for i, kind := range f.kindsOf(root, unknown) {
 		switch path := named(unknown[i]); {
 		case kind == filekind.Image:
-			contents.Images = append(contents.Images, path)
+			if contents.Images = append(contents.Images, path); filepath.Ext(path) == ".debug" {
+				contents.DebugFiles = append(contents.DebugFiles, path)
+			}
 		case slices.Contains(unreadExtensions, filepath.Ext(path)) || strings.Contains(filepath.Base(path), ".tar."):
 			f.NotEntered[unknown[i]] = "a package or binary of a kind that is not read"
-		case kind == filekind.Archive:
+		case kind == filekind.Archive, kind == filekind.Other && isBrokenArchive(path):
 			contents.Archives = append(contents.Archives, path)
 		case kind == filekind.Object && strings.Contains(path, ".framework/"): // a static framework can be one object
 			contents.Archives = append(contents.Archives, path)
@@ -97,6 +104,8 @@ func (f *Finder) Folder(folder string) Contents {
 			contents.Objects = append(contents.Objects, path)
 		case IsZipName(path) && filekind.IsRegular(path):
 			contents.Zips = append(contents.Zips, path)
+		case kind == filekind.Other && f.isBrokenImage(unknown[i]):
+			contents.Images = append(contents.Images, path)
 		}
 	}
 	for _, index := range indexes {
@@ -104,6 +113,42 @@ func (f *Finder) Folder(folder string) Contents {
 	}
 	contents.Images = append(contents.Images, f.outputsOutside(root)...)
 	return contents
+}
+
+// isBrokenImage reports whether a file of no known kind stands where an image should, as after a link that was killed.
+func (f *Finder) isBrokenImage(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || linklist.IsInputName(path) {
+		return false
+	}
+	name, runs := filepath.Base(path), info.Mode()&0o111 != 0
+	isMain := slices.ContainsFunc([]string{".app/", ".appex/", ".xctest/"}, func(kind string) bool {
+		return strings.HasSuffix(path, "/"+name+kind+name) || strings.HasSuffix(path, "/"+name+kind+"Contents/MacOS/"+name)
+	})
+	if info.Size() == 0 {
+		return runs || isMain || f.IsProduct(path)
+	}
+	return (isMain || (runs || isLibraryName(path)) && f.IsProduct(path)) && !isScript(path)
+}
+
+// isScript tells a script that stands for an image from the remains of one.
+func isScript(path string) bool {
+	file, _, err := filekind.OpenRegular(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(file, 16))
+	return bytes.HasPrefix(start, []byte("#!")) || bytes.HasPrefix(start, []byte("INPUT")) ||
+		bytes.HasPrefix(start, []byte("/*"))
+}
+
+func isBrokenArchive(path string) bool {
+	if filepath.Ext(path) != ".a" || !filekind.IsRegular(path) {
+		return false
+	}
+	script, _ := linklist.ReadScript(path)
+	return script == nil
 }
 
 // isCargoScript reports whether a file is a compiled build script, which runs in the build and is no product.
@@ -146,7 +191,8 @@ func (f *Finder) outputsOutside(root string) (images []string) {
 		if _, inside := Within(root, output); inside || !ours {
 			continue
 		}
-		if kind, err := filekind.At(output); kind == filekind.Image {
+		kind, err := filekind.At(output)
+		if kind == filekind.Image || kind == filekind.Other && f.isBrokenImage(output) {
 			images = append(images, output)
 		} else if filekind.IsUnreadable(err) {
 			f.Unreadable[output] = err

@@ -58,6 +58,10 @@ func (f *Finder) walk(folder string, inner bool, visit visitor) {
 func (f *Finder) walkInto(folder string, inner bool, visit visitor) {
 	name, parent := filepath.Base(folder), filepath.Dir(folder)
 	switch {
+	case filepath.Ext(name) == ".dSYM" && visit != nil:
+		for _, path := range FilesOfDSYM(folder) {
+			visit(path, inner)
+		}
 	case isPruned(folder):
 	case slices.Contains(packageFolders, name) && isSwiftPMs(parent):
 	case name == "checkouts" || name == "repositories":
@@ -79,6 +83,23 @@ func isPruned(folder string) bool {
 	return slices.Contains(prunedFolders, name) || slices.Contains(prunedExtensions, filepath.Ext(name)) ||
 		filepath.Base(parent) == "CMakeFiles" && cmakeProbes.MatchString(name) ||
 		name == "incremental" && IsFolder(filepath.Join(parent, "deps")) // Cargo's
+}
+
+const dwarfFolder = "Contents/Resources/DWARF"
+
+// FilesOfDSYM returns the debug files in a dSYM bundle.
+func FilesOfDSYM(bundle string) (paths []string) {
+	entries, _ := os.ReadDir(filepath.Join(bundle, dwarfFolder))
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(bundle, dwarfFolder, entry.Name()))
+	}
+	return paths
+}
+
+// IsExecutable reports whether a file may be run.
+func IsExecutable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // IsFolder reports whether there is a folder at a path.

@@ -117,9 +117,21 @@ func (f *Finder) xcodeMatches(output string) []Match {
 	return possible
 }
 
+// DebugDylibSuffix makes the name of the library that holds an executable's code.
+const DebugDylibSuffix = ".debug.dylib"
+
+// IsPreviewDylib reports whether a file is the empty library that Xcode puts beside a debug dylib, for previews.
+func IsPreviewDylib(path string) bool {
+	if filepath.Base(path) != "__preview.dylib" {
+		return false
+	}
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), DebugDylibSuffix) })
+}
+
 // DebugDylib returns the library that holds the code of an executable that Xcode made a stub, or "".
 func DebugDylib(executable string) string {
-	if path := executable + ".debug.dylib"; filekind.IsRegular(path) {
+	if path := executable + DebugDylibSuffix; filekind.IsRegular(path) {
 		return path
 	}
 	return ""

@@ -42,12 +42,13 @@ type Input struct {
 
 // List is what a list or command says.
 type List struct {
-	Inputs  []Input  // in link order, without dynamic libraries
-	Sources []string // files that the command compiles itself
-	Unfound []string // the files that a search of the command's own folders would have given, without extensions
-	Output  string   // the path after -o, if any
-	Move    Move     // of the place that it was read with
-	Faults  []Fault  // of further lists that belong with it, and could not be read
+	Inputs   []Input  // in link order, without dynamic libraries
+	Sources  []string // files that the command compiles itself
+	Unfound  []string // the files that a search of the command's own folders would have given, without extensions
+	Output   string   // the path after -o, if any
+	Move     Move     // of the place that it was read with
+	Included []string // the paths of the response files and linker scripts that were read for it
+	Faults   []Fault  // of further lists that belong with it, and could not be read
 }
 
 // Fault says why a list could not be read.
@@ -120,11 +121,12 @@ func ReadFile(path string, place Place) (*List, error) {
 
 // Read reads a list. name appears in errors.
 func Read(name string, from io.Reader, place Place) (*List, error) {
-	list, err := newExpander().read(from, place)
+	e := newExpander()
+	list, err := e.read(from, place)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	list.Move = place.Move
+	list.Move, list.Included = place.Move, e.included
 	return list, nil
 }
 
@@ -133,6 +135,7 @@ type expander struct {
 	files, spent int
 	bytes        int64
 	folders      listings
+	included     []string
 }
 
 func newExpander() *expander { return &expander{folders: listings{}} }
@@ -222,6 +225,7 @@ func (e *expander) include(name word) ([]word, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name.text, filekind.Cause(err))
 	}
+	e.included = append(e.included, file.Name())
 	folders := append(slices.Clip(name.place.Folders), filepath.Dir(file.Name()))
 	return e.words(text, &Place{folders, name.place.Move}, name.depth+1)
 }

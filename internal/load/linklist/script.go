@@ -87,6 +87,7 @@ func (c *command) withoutScripts(inputs []Input, depth int) ([]Input, error) {
 		if err := c.enter(input.Name, depth); err != nil {
 			return nil, err
 		}
+		c.included = append(c.included, input.Path)
 		names := scriptWords(text)
 		if err := c.spend(len(text)/16 + len(names)*(1+len(c.foldersFor(search{})))); err != nil {
 			return nil, fmt.Errorf("%s: %w", input.Name, err)

@@ -17,14 +17,15 @@ type Baseline struct {
 	findings []finding.Finding // one for each binary and slice
 	problems int
 
-	arches   map[string]map[string]bool // of each binary that was scanned
-	byName   map[string][]string        // those binaries, by their last element
-	anywhere worst[string]
-	levels   worst[recorded]
+	arches  map[string]map[string]bool // of each binary that was scanned
+	records ledger                     // by the binary that held each
+	inImage ledger                     // those of programs again, by the name of each image that took part
 }
 
-// recorded is a cause in one slice of one binary.
-type recorded struct{ fingerprint, binary, arch string }
+// recorded is a cause in one slice of one binary. The cause is a fingerprint, or the scope of several names.
+type recorded struct{ cause, binary, arch string }
+
+type ledger map[recorded][]*finding.Finding
 
 // worst holds the most serious level seen under each key.
 type worst[K comparable] map[K]finding.Level
@@ -37,40 +38,43 @@ func (w worst[K]) add(key K, level finding.Level) {
 
 func newBaseline(findings []finding.Finding, links []finding.LinkSummary) *Baseline {
 	b := &Baseline{
-		findings: findings, arches: map[string]map[string]bool{}, byName: map[string][]string{},
-		anywhere: worst[string]{}, levels: worst[recorded]{},
+		findings: findings, arches: map[string]map[string]bool{},
+		records: ledger{}, inImage: ledger{},
 	}
 	for _, l := range links {
 		b.know(l.Binary, l.Arch)
 	}
-	for _, f := range findings {
+	for i := range findings {
+		f := &findings[i]
 		b.know(f.Binary, f.Arch)
-		b.anywhere.add(f.Fingerprint, f.Level)
-		b.levels.add(recorded{f.Fingerprint, f.Binary, f.Arch}, f.Level)
+		at := recorded{causeOf(f), f.Binary, f.Arch}
+		b.records[at] = append(b.records[at], f)
+		for _, each := range f.Copies {
+			if at.binary = filepath.Base(each.Image); each.Image != "" {
+				b.inImage[at] = append(b.inImage[at], f)
+			}
+		}
 	}
 	return b
 }
 
+func causeOf(f *finding.Finding) string {
+	if len(f.Names) > 0 {
+		return f.Scope
+	}
+	return f.Fingerprint
+}
+
+// causesOf returns all under which a finding may have been recorded.
+func causesOf(f *finding.Finding) []string {
+	return slices.DeleteFunc([]string{f.Fingerprint, f.Former, f.Scope}, func(cause string) bool { return cause == "" })
+}
+
 func (b *Baseline) know(binary, arch string) {
 	if b.arches[binary] == nil {
-		b.byName[filepath.Base(binary)] = append(b.byName[filepath.Base(binary)], binary)
 		b.arches[binary] = map[string]bool{}
 	}
 	b.arches[binary][arch] = true
-}
-
-// namesakes returns the recorded binaries whose paths end most like this one's, since checkouts move.
-func (b *Baseline) namesakes(binary string) (closest []string) {
-	longest := 0
-	for _, known := range b.byName[filepath.Base(binary)] {
-		if shared := sharedTail(known, binary); shared > longest {
-			longest = shared
-			closest = []string{known}
-		} else if shared == longest {
-			closest = append(closest, known)
-		}
-	}
-	return closest
 }
 
 // sharedTail counts the last elements that two paths have in common. The start of a path counts as one.
@@ -89,34 +93,53 @@ func sharedTail(a, b string) (shared int) {
 	return shared
 }
 
-// levelIn returns the level that a cause had in some binaries, or "". A slice that is new stands for them all.
-func (b *Baseline) levelIn(binaries []string, fingerprint, arch string) (level finding.Level) {
-	for _, binary := range binaries {
-		arches := []string{arch}
-		if !b.arches[binary][arch] {
-			arches = slices.Collect(maps.Keys(b.arches[binary]))
-		}
-		for _, each := range arches {
-			if had := b.levels[recorded{fingerprint, binary, each}]; had.AtLeast(level) {
-				level = had
+// levelIn returns the level that a finding had in a recorded binary, or "". A slice that is new stands for them all.
+func (b *Baseline) levelIn(binary string, f *finding.Finding) finding.Level {
+	if b.arches[binary][f.Arch] {
+		return levelAmong(b.records, f, binary, f.Arch)
+	}
+	return levelAmong(b.records, f, binary, slices.Collect(maps.Keys(b.arches[binary]))...)
+}
+
+// levelAmong returns the level up to which records excuse all the names of a finding. One without names excuses any.
+func levelAmong(records ledger, f *finding.Finding, binary string, arches ...string) finding.Level {
+	const anyName = ""
+	levels := worst[string]{}
+	for _, arch := range arches {
+		for _, cause := range causesOf(f) {
+			for _, old := range records[recorded{cause, binary, arch}] {
+				if len(old.Names) == 0 {
+					levels.add(anyName, old.Level)
+				}
+				for _, name := range old.Names {
+					levels.add(name, old.Level)
+				}
 			}
 		}
 	}
-	return level
+	if len(f.Names) > 0 {
+		least := finding.Error
+		for _, name := range f.Names {
+			if least.AtLeast(levels[name]) {
+				least = levels[name]
+			}
+		}
+		levels.add(anyName, least)
+	}
+	return levels[anyName]
 }
 
 // Apply sets each finding's baseline state, and lists the baseline's findings that are gone.
 func (b *Baseline) Apply(report *finding.Report, rules []finding.Rule) {
-	namesakes := map[string][]string{}
+	standsFor := b.pair(report)
 	for _, findings := range [][]finding.Finding{report.Findings, report.Suppressed} {
 		for i := range findings {
 			f := &findings[i]
-			if namesakes[f.Binary] == nil {
-				namesakes[f.Binary] = b.namesakes(f.Binary)
-			}
-			before := b.anywhere[f.Fingerprint]
-			if known := namesakes[f.Binary]; known != nil { // what is known in the tests is not excused in the app
-				before = b.levelIn(known, f.Fingerprint, f.Arch)
+			var before finding.Level
+			if known, paired := standsFor[f.Binary]; paired { // what is known in the tests is not excused in the app
+				before = b.levelIn(known, f)
+			} else { // a library's fault was recorded under its program, if only that was scanned
+				before = levelAmong(b.inImage, f, filepath.Base(f.Binary), f.Arch)
 			}
 			switch {
 			case before == "":
@@ -136,6 +159,6 @@ func (b *Baseline) Apply(report *finding.Report, rules []finding.Rule) {
 		})
 	}
 	if len(report.Problems) == 0 {
-		report.Fixed = b.fixed(report, rules)
+		report.Fixed = b.fixed(report, rules, standsFor)
 	}
 }

@@ -32,7 +32,7 @@ func TestStates(t *testing.T) {
 	}{
 		{"in a moved checkout", "aa", "/new/App", finding.Warning, finding.Unchanged},
 		{"milder", "aa", "/new/Tests", finding.Note, finding.Unchanged},
-		{"in one more binary", "aa", "Tool", finding.Error, finding.Unchanged},
+		{"in a renamed binary", "aa", "Tool", finding.Error, finding.Unchanged},
 		{"worse, although another binary had the error", "aa", "/new/App", finding.Error, finding.Updated},
 		{"worse in a renamed binary", "bb", "Tool", finding.Error, finding.Updated},
 		{"known only in another binary", "bb", "/new/Tests", finding.Warning, finding.New},
@@ -74,7 +74,7 @@ func TestFixed(t *testing.T) {
 		"one is suppressed": {func(r *finding.Report) { r.Suppressed = table }, "bb "},
 		"a rule is off":     {func(r *finding.Report) { r.Coverage.RulesOff = []string{rules[0].ID} }, "bb "},
 		"a rule is blind": {
-			func(r *finding.Report) { r.Coverage.Unseen = []finding.Unseen{{Rule: rules[0].ID, File: "a.o"}} }, "bb ",
+			func(r *finding.Report) { r.Coverage.Gaps = []finding.Gap{{Rule: rules[0].ID, File: "a.o"}} }, "bb ",
 		},
 		"the tests were not scanned": {func(r *finding.Report) { r.Coverage.Links = links("App") }, "bb "},
 		"another slice was scanned":  {func(r *finding.Report) { r.Coverage.Links[0].Arch = "x86_64" }, ""},
@@ -141,16 +141,16 @@ func TestOnlyWhatHidesItsOwnFilesKeepsAFindingOpen(t *testing.T) {
 	loads := func(library string) []finding.ProgramSummary {
 		return []finding.ProgramSummary{{Executable: "App", Libraries: []string{library}}}
 	}
-	blind := func(file string) []finding.Unseen { return []finding.Unseen{{Rule: rules[0].ID, File: file}} }
+	blind := func(file string) []finding.Gap { return []finding.Gap{{Rule: rules[0].ID, File: file}} }
 	within := inBinary("App", finding.Error)
 	for why, test := range map[string]struct {
 		old      finding.Finding
 		coverage finding.Coverage
 		fixed    int
 	}{
-		"blind to another object": {within, finding.Coverage{Unseen: blind("vendor.o")}, 1},
-		"blind to its object":     {within, finding.Coverage{Unseen: blind("new/a.o")}, 0},
-		"its archive is gone":     {within, finding.Coverage{Skipped: []finding.Skipped{{File: "lib/libv.a"}}}, 0},
+		"blind to another object": {within, finding.Coverage{Gaps: blind("vendor.o")}, 1},
+		"blind to its object":     {within, finding.Coverage{Gaps: blind("new/a.o")}, 0},
+		"its archive is gone":     {within, finding.Coverage{Gaps: []finding.Gap{{File: "lib/libv.a"}}}, 0},
 		"no objects": {within,
 			finding.Coverage{Links: []finding.LinkSummary{{Binary: "App", Arch: "arm64"}}}, 0},
 		"with its plugin":    {between, finding.Coverage{Programs: loads("new/plugin.so")}, 1},

@@ -10,7 +10,9 @@ import (
 )
 
 // fixed returns the findings whose rule looked again and no longer reports their cause, nor anything as bad there.
-func (b *Baseline) fixed(report *finding.Report, rules []finding.Rule) (gone []finding.Finding) {
+func (b *Baseline) fixed(
+	report *finding.Report, rules []finding.Rule, standsFor map[string]string,
+) (gone []finding.Finding) {
 	gravity := map[string]finding.Level{}
 	for _, rule := range rules {
 		if !slices.Contains(report.Coverage.RulesOff, rule.ID) {
@@ -18,22 +20,27 @@ func (b *Baseline) fixed(report *finding.Report, rules []finding.Rule) (gone []f
 		}
 	}
 	open := map[string]bool{}
+	type clash struct{ scope, name string }
+	clashes := map[clash]bool{}
 	bySubject := map[string][]finding.Finding{}
 	for _, f := range slices.Concat(report.Findings, report.Suppressed) {
 		if subject := cmp.Or(f.Symbol, f.Name); !open[f.Fingerprint] && subject != "" {
 			bySubject[subject] = append(bySubject[subject], f)
 		}
-		open[f.Fingerprint] = true
+		open[f.Fingerprint], open[f.Former] = true, true
+		for _, name := range f.Names {
+			clashes[clash{f.Scope, name}] = true
+		}
 	}
-	seen := b.newSight(report.Coverage)
+	seen := newSight(report, standsFor)
 	for _, old := range b.findings {
 		// A size conflict that has become an overrun has another rule and fingerprint, and is anything but fixed.
 		replaces := func(f finding.Finding) bool {
-			return gravity[f.Rule].AtLeast(gravity[old.Rule]) &&
-				b.levelIn([]string{old.Binary}, f.Fingerprint, old.Arch) == ""
+			return gravity[f.Rule].AtLeast(gravity[old.Rule]) && b.levelIn(old.Binary, &f) == ""
 		}
+		remains := func(name string) bool { return clashes[clash{old.Scope, name}] }
 		open[old.Fingerprint] = open[old.Fingerprint] || gravity[old.Rule] == "" || !seen.covers(old) ||
-			slices.ContainsFunc(bySubject[cmp.Or(old.Symbol, old.Name)], replaces)
+			slices.ContainsFunc(old.Names, remains) || slices.ContainsFunc(bySubject[cmp.Or(old.Symbol, old.Name)], replaces)
 	}
 	for _, old := range b.findings {
 		if !open[old.Fingerprint] {
@@ -52,16 +59,15 @@ type sight struct {
 	unseen    map[finding.Unseen]bool          // with no rule, by all rules; with no file, any file
 }
 
-func (b *Baseline) newSight(coverage finding.Coverage) *sight {
+func newSight(report *finding.Report, standsFor map[string]string) *sight {
+	coverage := report.Coverage
 	s := &sight{
 		links: map[string][]finding.LinkSummary{}, images: map[[2]string]bool{}, unseen: map[finding.Unseen]bool{},
 	}
-	for _, l := range coverage.Links {
-		known := b.namesakes(l.Binary)
-		for _, binary := range known {
-			s.links[binary] = append(s.links[binary], l)
-		}
-		if known == nil {
+	for _, l := range scannedIn(report) {
+		if known, paired := standsFor[l.Binary]; paired {
+			s.links[known] = append(s.links[known], l)
+		} else if slices.Contains(coverage.Links, l) {
 			s.strangers = append(s.strangers, l)
 		}
 	}
@@ -70,12 +76,15 @@ func (b *Baseline) newSight(coverage finding.Coverage) *sight {
 			s.images[[2]string{p.Executable, filepath.Base(image)}] = true
 		}
 	}
-	for _, each := range coverage.Unseen {
-		s.unseen[finding.Unseen{Rule: each.Rule, File: filepath.Base(each.File)}] = true
-		s.unseen[finding.Unseen{Rule: each.Rule}] = true
-	}
-	for _, each := range coverage.Skipped {
-		s.unseen[finding.Unseen{File: filepath.Base(each.File)}] = true
+	for _, gap := range coverage.Gaps {
+		if gap.Fault == finding.NoObjects { // covers asks the link
+			continue
+		}
+		s.unseen[finding.Unseen{Rule: gap.Rule, File: filepath.Base(gap.File)}] = true
+		s.unseen[finding.Unseen{Rule: gap.Rule}] = true
+		if gap.For != "" {
+			s.unseen[finding.Unseen{Rule: gap.Rule, File: filepath.Base(gap.For)}] = true
+		}
 	}
 	return s
 }
@@ -103,7 +112,6 @@ func (s *sight) covers(old finding.Finding) bool {
 			}
 			return l.Objects == 0 || s.blind(old.Rule, c.Object)
 		}
-		return l.Arch == old.Arch && !s.unseen[finding.Unseen{Rule: old.Rule, File: filepath.Base(l.Binary)}] &&
-			!slices.ContainsFunc(old.Copies, missed)
+		return l.Arch == old.Arch && !s.blind(old.Rule, l.Binary) && !slices.ContainsFunc(old.Copies, missed)
 	})
 }

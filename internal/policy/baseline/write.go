@@ -31,6 +31,8 @@ type cause struct {
 	Name        string        `json:"name,omitempty"`
 	Symbol      string        `json:"symbol,omitempty"`
 	Fingerprint string        `json:"fingerprint"`
+	Scope       string        `json:"scope,omitempty"`
+	Names       []string      `json:"names,omitempty"`
 	holders
 }
 
@@ -44,7 +46,14 @@ type holders struct {
 // Of returns the baseline that lets a report's findings pass.
 func Of(report *finding.Report) *File {
 	file := &File{Schema: finding.Schema, Causes: []*cause{}}
-	short := shortNames(report.Coverage.Links)
+	// A library that was only followed is recorded where it has a finding, since each machine has others.
+	scope := *report
+	scope.Coverage.Programs = slices.Clone(report.Coverage.Programs)
+	for i := range scope.Coverage.Programs {
+		scope.Coverage.Programs[i].Libraries = nil
+	}
+	binaries := scannedIn(&scope)
+	short := shortNames(binaries)
 	causes := map[string]*cause{}
 	for _, f := range report.Findings {
 		if causes[f.Fingerprint] == nil {
@@ -53,6 +62,7 @@ func Of(report *finding.Report) *File {
 		causes[f.Fingerprint].add(f, short[f.Binary])
 	}
 	for _, c := range causes {
+		c.Names = slices.Compact(slices.Sorted(slices.Values(c.Names)))
 		c.Objects = slices.Compact(slices.Sorted(slices.Values(c.Objects)))
 		c.Images = slices.Compact(slices.Sorted(slices.Values(c.Images)))
 	}
@@ -62,7 +72,7 @@ func Of(report *finding.Report) *File {
 			cmp.Compare(a.Fingerprint, b.Fingerprint))
 	})
 	var links []scanned
-	for _, l := range report.Coverage.Links {
+	for _, l := range binaries {
 		links = append(links, scanned{short[l.Binary], l.Arch})
 	}
 	slices.SortFunc(links, func(a, b scanned) int {
@@ -73,7 +83,7 @@ func Of(report *finding.Report) *File {
 }
 
 func newCause(f finding.Finding) *cause {
-	c := &cause{Rule: f.Rule, Name: f.Name, Symbol: f.Symbol, Fingerprint: f.Fingerprint}
+	c := &cause{Rule: f.Rule, Name: f.Name, Symbol: f.Symbol, Fingerprint: f.Fingerprint, Scope: f.Scope}
 	c.Binaries = map[string]map[string]finding.Level{}
 	switch {
 	case symname.IsSwift(f.Symbol):
@@ -92,6 +102,7 @@ func (c *cause) add(f finding.Finding, binary string) {
 	if f.Level.AtLeast(c.Level) {
 		c.Level = f.Level
 	}
+	c.Names = append(c.Names, f.Names...)
 	for _, each := range f.Copies {
 		if each.Image != "" {
 			c.Images = append(c.Images, filepath.Base(each.Image))

@@ -53,7 +53,7 @@ func newIndex(findings []finding.Finding) *index {
 
 // texts returns all that a condition can look at.
 func (c candidate) texts() []string {
-	texts := append([]string{c.Rule, c.Fingerprint, c.Symbol, c.Name}, c.spellings...)
+	texts := append([]string{c.Rule, c.Fingerprint, c.Former, c.Symbol, c.Name}, c.spellings...)
 	if c.Location != nil {
 		texts = append(texts, path.Clean(c.Location.File))
 	}

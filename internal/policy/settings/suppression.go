@@ -36,7 +36,8 @@ func byRule(id string) condition {
 
 func byFingerprint(typed string) condition {
 	typed = strings.ToLower(typed)
-	return condition{func(c candidate) bool { return c.Fingerprint == typed }, [][]string{{typed}}}
+	matches := func(c candidate) bool { return c.Fingerprint == typed || c.Former == typed }
+	return condition{matches, [][]string{{typed}}}
 }
 
 // bySymbol matches the mangled or the readable name. Only * is special, as names are full of brackets and slashes.

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"fmt"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -12,57 +13,61 @@ import (
 	"linkonce/internal/object"
 )
 
-// shelf is objects and archive members among which an image's are looked for by content, where no list names them.
-type shelf struct {
+// objectIndex has the objects and archive members among which an image's are looked for by content, where no list names them.
+type objectIndex struct {
 	roots   []string        // the folders that it is from, without symbolic links
 	sources map[string]bool // the base names of the source files there
-	items   []*item
-	byName  map[string][]*item // by each strong definition, and by the name of the source
+	items   []*indexed
+	byName  map[string][]*indexed // by each strong definition, and by the name of the source
+	unread  []entry               // the files that could not be read in full
 
 	hasBitcode bool // some are fat LTO objects
 }
 
-// item is an object on a shelf.
-type item struct {
+// indexed is an object in an objectIndex.
+type indexed struct {
 	candidate
 	index    int
 	compiled []string // the base names of its sources, as its symbol table has them
 	units    func() []unit
 }
 
-// container is the archive or the folder that holds the item.
-func (it *item) container() string {
+// container is the archive or the folder that holds the object.
+func (it *indexed) container() string {
 	if it.source.archive {
 		return it.source.path
 	}
 	return filepath.Dir(it.source.path)
 }
 
-// shelfFor returns where to look for the objects that no list has given for an image, or nil.
-func (o *opener) shelfFor(d *draft) *shelf {
+// indexFor returns where to look for the objects that no list has given for an image, or nil.
+func (o *opener) indexFor(d *draft) *objectIndex {
 	switch {
 	case d.recipe != nil && d.recipe.Partial:
 		around := foldersAround(d.Binary.Path)
 		products := around[len(around)-1]
-		return o.shelfAt(products, func() *shelf { return o.newShelf(buildtree.LibrariesIn(products)) })
+		return o.indexAt(indexKey{products: products}, func() *objectIndex { return o.newIndex(buildtree.LibrariesIn(products)) })
 	case d.recipe != nil:
 		return nil
 	case len(o.folders) > 0:
-		return o.shelfAt("", o.shelfOfFolders)
+		return o.indexAt(indexKey{}, o.indexOfFolders)
 	case len(d.candidates) == 0:
-		return o.shelfNear(d)
+		return o.indexNear(d)
 	}
 	return nil
 }
 
-func (o *opener) shelfAt(key string, build func() *shelf) *shelf {
-	if o.shelves[key] == nil {
-		o.shelves[key] = build()
+// indexKey says which folders an index is of. The zero key stands for those that are scanned.
+type indexKey struct{ products, near string }
+
+func (o *opener) indexAt(key indexKey, build func() *objectIndex) *objectIndex {
+	if o.indexes[key] == nil {
+		o.indexes[key] = build()
 	}
-	return o.shelves[key]
+	return o.indexes[key]
 }
 
-func (o *opener) shelfOfFolders() *shelf {
+func (o *opener) indexOfFolders() *objectIndex {
 	all := buildtree.Contents{Sources: map[string]bool{}}
 	var roots []string
 	for _, f := range o.folders {
@@ -71,13 +76,13 @@ func (o *opener) shelfOfFolders() *shelf {
 		for name := range f.Sources {
 			all.Sources[name] = true
 		}
-		roots = append(roots, buildtree.Real(f.name))
+		roots = append(roots, f.root)
 	}
-	return o.newShelf(all, roots...)
+	return o.newIndex(all, roots...)
 }
 
-// shelfNear looks in the folders where an image's units were compiled, if they are on this machine.
-func (o *opener) shelfNear(d *draft) *shelf {
+// indexNear looks in the folders where an image's units were compiled, if they are on this machine.
+func (o *opener) indexNear(d *draft) *objectIndex {
 	var roots []string
 	for _, unit := range d.units() {
 		roots = append(roots, unit.folder)
@@ -90,22 +95,23 @@ func (o *opener) shelfNear(d *draft) *shelf {
 		return nil
 	}
 	roots = append(roots, filepath.Dir(buildtree.Real(d.Binary.Path)))
-	return o.shelfAt(strings.Join(roots, "\x00"), func() *shelf {
+	return o.indexAt(indexKey{near: fmt.Sprintf("%q", roots)}, func() *objectIndex {
 		found := buildtree.Nearby(roots)
 		for _, path := range slices.Concat(found.Objects, found.Archives) {
 			o.store.find(o.shown(path), path) // which gives the file its short name
 		}
-		return o.newShelf(found, roots...)
+		return o.newIndex(found, roots...)
 	})
 }
 
-// newShelf reads the files. What is wrong with one is said only if it turns out to be in no link.
-func (o *opener) newShelf(found buildtree.Contents, roots ...string) *shelf {
+// newIndex reads the files. What is wrong with one is said only if it turns out to be in no link.
+func (o *opener) newIndex(found buildtree.Contents, roots ...string) *objectIndex {
 	loose := slices.DeleteFunc(slices.Clone(found.Objects), isRustObject)
 	entries := o.entriesAt(slices.Concat(found.Archives, loose))
 	o.store.load(sourcesOf(entries)...)
-	s := &shelf{roots: roots, sources: found.Sources, byName: map[string][]*item{}}
-	members := likenesses{}
+	s := &objectIndex{roots: roots, sources: found.Sources, byName: map[string][]*indexed{}}
+	s.unread = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return len(e.errs) == 0 })
+	members := copyFinder{}
 	for _, c := range candidatesIn(entries) {
 		switch {
 		case isRustObject(c.file.Name):
@@ -119,9 +125,9 @@ func (o *opener) newShelf(found buildtree.Contents, roots ...string) *shelf {
 	return s
 }
 
-func (s *shelf) add(c candidate) {
+func (s *objectIndex) add(c candidate) {
 	c.lazy = false
-	it := &item{c, len(s.items), slices.Collect(sourceNames(c.file)),
+	it := &indexed{c, len(s.items), slices.Collect(sourceNames(c.file)),
 		sync.OnceValue(func() []unit { return unitsOf(c.file) })}
 	s.items = append(s.items, it)
 	s.hasBitcode = s.hasBitcode || hasBitcode(c.file)
@@ -130,8 +136,8 @@ func (s *shelf) add(c candidate) {
 	}
 }
 
-// names returns the item's strong names, and those of its sources.
-func (it *item) names() []string {
+// names returns the object's strong names, and those of its sources.
+func (it *indexed) names() []string {
 	return slices.AppendSeq(slices.Clone(it.compiled), strongNames(it.file))
 }
 

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"linkonce/internal/testutil"
+)
+
+const known, record = " --baseline known.json", " --baseline known.json --update-baseline"
+
+func TestABaselineExcusesANewBinaryOnlyInPlaceOfAnAbsentOne(t *testing.T) {
+	b := newBuild(t)
+	faulty := string(testutil.Bytes(t, sleepFolder, "split-stripped"))
+	b.Write("out/tests/app", faulty)
+	b.scan(statusClean, "out"+record)
+	for _, another := range []string{"out/tool", "out/release/app"} {
+		b.Write(another, faulty)
+		b.scan(statusFindings, "out"+known)
+		b.Must(os.Remove(another))
+	}
+	b.Move("out/tests/app", "out/renamed")
+	b.scan(statusClean, "out"+known)
+	b.Write("out/tool", faulty)
+	b.scan(statusFindings, "out"+known)
+}
