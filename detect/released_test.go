@@ -8,7 +8,7 @@ import (
 	"linkonce/internal/testutil"
 )
 
-func TestAProgramForTheFirstReleaseStillWorks(t *testing.T) {
+func TestAProgramForTheReleasesStillWorks(t *testing.T) {
 	output, err := exec.Command(
 		"go",
 		"run",
@@ -28,7 +28,8 @@ true x86_64
 	}
 	for id := range strings.FieldsSeq(`async-context-overrun async-size-conflict async-record-target
 		async-default-argument data-size-mismatch data-value-mismatch vtable-mismatch type-layout-mismatch
-		definition-mismatch isa-mismatch`) {
+		definition-mismatch isa-mismatch duplicate-class category-conflict swift-layout-mismatch double-initialization
+		interposed-symbol duplicate-state duplicate-typeinfo declaration-mismatch object-overrun shadowed-symbol`) {
 		if !strings.Contains(rules, id+"\n") {
 			t.Errorf("the rule %s is gone", id)
 		}

@@ -24,3 +24,11 @@ func TestABaselineExcusesANewBinaryOnlyInPlaceOfAnAbsentOne(t *testing.T) {
 	b.Write("out/tool", faulty)
 	b.scan(statusFindings, "out"+known)
 }
+
+func TestABaselineIsNotEmptiedForLackOfObjects(t *testing.T) {
+	b := newBuild(t).pair()
+	b.runAll("gcc -g -DOTHER -c one.c", "gcc -g -c two.c", "gcc one.o two.o -o app")
+	b.scan(statusClean, "."+record)
+	b.Run("rm one.o two.o")
+	b.scan(statusUnchecked, "."+record, "app: the objects that had findings are gone")
+}

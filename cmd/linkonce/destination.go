@@ -102,7 +102,7 @@ func (d destination) write(app *cli.App, data []byte) (err error) {
 	case d.appends || d.isStream():
 		err = safefile.Append(d.path, data)
 	default:
-		err = safefile.Replace(d.path, data, 0)
+		err = safefile.Replace(d.path, data)
 	}
 	return err
 }

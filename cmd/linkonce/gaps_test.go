@@ -102,6 +102,17 @@ func TestAnExecutableThatMakeLeftBroken(t *testing.T) {
 	}
 }
 
+func TestAnArchiveThatEndsBetweenMembers(t *testing.T) {
+	for _, format := range []string{"gnu", "bsd"} {
+		b := newBuild(t).pair()
+		b.runAll("gcc -g -c one.c two.c", "llvm-ar-19 rcs --format="+format+" lib.a two.o one.o")
+		whole := b.Read("lib.a")
+		const nameToEnd = 58 // of a member's header
+		b.Write("lib.a", whole[:strings.LastIndex(whole, "`\n")-nameToEnd])
+		b.scan(statusUnchecked, "lib.a", "past the end of the file")
+	}
+}
+
 func TestDamageInsideAnImage(t *testing.T) {
 	for folder, c := range map[string]struct{ file, section, scanned string }{
 		"programs/static-twice-gcc-O2": {"libaudio.so", ".dynamic", "app"},

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"linkonce/detect"
@@ -77,6 +78,52 @@ func TestReleasedSettingsStillApply(t *testing.T) {
 		}
 		if reason != want.reason {
 			t.Errorf("%s: suppressed %q, want %q", name, reason, want.reason)
+		}
+	}
+}
+
+// second has the baselines that 3eaf7b3 wrote for the committed programs, and settings that it accepted.
+var second = filepath.Join(released, "3eaf7b3")
+
+func TestBaselinesOfProgramsStillMatch(t *testing.T) {
+	baselines, _ := filepath.Glob(filepath.Join(second, "*.json"))
+	if len(baselines) == 0 {
+		t.Fatal("no baselines")
+	}
+	for _, baseline := range baselines {
+		t.Chdir(testutil.Path("programs", strings.TrimSuffix(filepath.Base(baseline), ".json")))
+		for _, path := range []string{"app", "."} {
+			now := scanJSON(t, statusClean, path, "--baseline", baseline, "--fail-on", "note")
+			if len(now.Findings) == 0 || len(now.Fixed) > 0 {
+				t.Errorf("%s, for %s: found %+v, and fixed %+v", baseline, path, now.Findings, now.Fixed)
+			}
+		}
+	}
+}
+
+func TestSettingsForProgramsStillApply(t *testing.T) {
+	for folder, reason := range map[string]string{
+		"static-twice-macos-arm64": "by fingerprint", "size-clang-O2": "by binary", "uncaught-macos-x86": "by image",
+	} {
+		t.Chdir(testutil.Path("programs", folder))
+		got := scanJSON(t, statusClean, "app", "--config", filepath.Join(second, "settings.yml"), "--fail-on", "note")
+		if len(got.Suppressed) != 1 || got.Suppressed[0].SuppressionReason != reason {
+			t.Errorf("%s: suppressed %+v", folder, got.Suppressed)
+		}
+	}
+}
+
+func TestReleasedFlagsAreStillThere(t *testing.T) {
+	const input = "objects no-discover plugin library-path sysroot arch source-root jobs timings "
+	const output = "format output sarif omit-suppressed summary fail-on baseline config absolute-paths "
+	for command, flags := range map[string]string{
+		"scan": input + output + "strict update-baseline", "explain": input, "selftest": input, "triage": input + "format",
+		"repair": input + "output in-place format", "guard": output + "source-root", "rules": "", "completion": "",
+	} {
+		for flag := range strings.FieldsSeq(flags + " help") {
+			if !slices.Contains(flagNames(newApp().Command(command)), "--"+flag) {
+				t.Errorf("%s has lost --%s", command, flag)
+			}
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"linkonce/detect"
 	"linkonce/internal/plain"
-	"linkonce/internal/policy"
 	"linkonce/internal/policy/baseline"
 	"linkonce/internal/report"
 	"linkonce/internal/safefile"
@@ -32,7 +31,7 @@ func (o *output) loadBaseline() (err error) {
 // updateBaseline writes a reviewed report's findings, unless the scan may have missed some.
 func (o *output) updateBaseline(result *detect.Report) error {
 	path := o.c.String("baseline")
-	if lost := policy.Lost(result); len(result.Problems) > 0 {
+	if lost := o.review.Lost(result); len(result.Problems) > 0 {
 		return fmt.Errorf("%s was left as it is, since not everything could be checked", path)
 	} else if len(lost) > 0 {
 		return fmt.Errorf("%s was left as it is, since not everything could be checked: %s", path, plain.List(lost, 3))
@@ -40,7 +39,7 @@ func (o *output) updateBaseline(result *detect.Report) error {
 	updated := baseline.Of(result)
 	data, err := report.JSON(updated, true)
 	if err == nil {
-		err = safefile.Replace(path, data, 0)
+		err = safefile.Replace(path, data)
 	}
 	if err == nil {
 		remark(o.c.App.ErrWriter, fmt.Sprintf("%s now has %s", path, plain.Count(len(updated.Causes), "finding")))

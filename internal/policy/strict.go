@@ -3,9 +3,14 @@ package policy
 import "linkonce/internal/finding"
 
 // Lost returns a line for each file without which a baseline must not be written.
-func Lost(report *finding.Report) (lines []string) {
+func (r Review) Lost(report *finding.Report) (lines []string) {
 	for _, gap := range finding.Select(report.Coverage.Gaps, (*finding.Gap).HidesFindings) {
 		lines = append(lines, gap.Error())
+	}
+	if r.Baseline != nil {
+		for _, binary := range r.Baseline.Hidden(report) {
+			lines = append(lines, binary+": the objects that had findings are gone")
+		}
 	}
 	return lines
 }

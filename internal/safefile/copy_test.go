@@ -47,7 +47,7 @@ func TestOwnerModeAndExtendedAttributesAreKept(t *testing.T) {
 	s.Must(unix.Chmod("app", 0o4755))
 	s.Must(Copy("other", original, nil))
 	s.Must(Copy("app", original, nil))
-	s.Must(Replace("app", []byte("new"), 0))
+	s.Must(Replace("app", []byte("new")))
 	for _, path := range []string{"other", "app"} {
 		var stat syscall.Stat_t
 		s.Must(syscall.Stat(path, &stat))

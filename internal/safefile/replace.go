@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -19,7 +18,7 @@ const mostLinks = 40
 // Replace puts data in a file's place in one step, so that no reader meets a part of it. A symbolic link stays,
 // and the file that it leads to is written. That keeps its mode, and its owner and extended attributes where this
 // user may set them. It is refused if it is read-only.
-func Replace(path string, data []byte, _ fs.FileMode) error {
+func Replace(path string, data []byte) error {
 	return replaceBy(path, false, func(pending *os.File, target string) error {
 		_, err := pending.Write(data)
 		_ = copyAttributes(pending, target) // there may be no such file yet

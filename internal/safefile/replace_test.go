@@ -24,8 +24,8 @@ func TestReplaceWritesThroughALinkAndKeepsTheMode(t *testing.T) {
 	reader, err := os.Open("link")
 	s.Must(err)
 	defer func() { _ = reader.Close() }()
-	s.Must(Replace("link", []byte("new"), 0))
-	s.Must(Replace("dangling", []byte("made"), 0))
+	s.Must(Replace("link", []byte("new")))
+	s.Must(Replace("dangling", []byte("made")))
 	old := make([]byte, 3)
 	_, err = reader.Read(old)
 	s.Must(err)
@@ -46,7 +46,7 @@ func TestReplaceRefuses(t *testing.T) {
 	for path, want := range map[string]string{
 		"kept": "cannot write kept: it is read-only", "loop": "symbolic links", "absent/x": "no such file",
 	} {
-		if err := Replace(path, nil, 0); err == nil || !strings.Contains(err.Error(), want) || s.Read("kept") != "old" {
+		if err := Replace(path, nil); err == nil || !strings.Contains(err.Error(), want) || s.Read("kept") != "old" {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}

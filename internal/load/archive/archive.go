@@ -3,6 +3,8 @@ package archive
 
 import (
 	"bytes"
+	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,6 +36,7 @@ type reader struct {
 	file      *object.File
 	thin      bool
 	longNames []byte
+	last      uint64 // the offset of the last member that the index of symbols leads to
 }
 
 // Members returns an archive's members without its indexes. With an error, it returns those before the damage.
@@ -48,12 +51,37 @@ func Members(name string, data []byte) ([]Member, error) {
 		if len(members) == maxMembers {
 			return nil, r.file.Damaged(offset, "the archive has more than %d members", maxMembers)
 		}
-		if member.Name != "" && !strings.HasPrefix(member.Name, "__.SYMDEF") {
+		if strings.HasPrefix(member.Name, "__.SYMDEF") {
+			r.readBSDIndex(member)
+		} else if member.Name != "" {
 			members = append(members, member)
 		}
 		offset += headerSize + stored + stored%2
 	}
+	if r.last >= uint64(len(data)) { // it was cut short between two members
+		return members, r.file.Damaged(uint64(len(data)), "its index leads to a member past the end of the file")
+	}
 	return members, nil
+}
+
+// readGNUIndex reads a count, and then as many offsets.
+func (r *reader) readGNUIndex(index []byte) {
+	if len(index) >= 4 {
+		offsets, _ := object.Slice(index, 4, 4*uint64(binary.BigEndian.Uint32(index)))
+		for offset := range slices.Chunk(offsets, 4) {
+			r.last = max(r.last, uint64(binary.BigEndian.Uint32(offset)))
+		}
+	}
+}
+
+// readBSDIndex reads a size, and then pairs of a name and an offset.
+func (r *reader) readBSDIndex(index Member) {
+	if len(index.Data) >= 4 && !strings.HasPrefix(index.Name, "__.SYMDEF_64") {
+		pairs, _ := object.Slice(index.Data, 4, uint64(binary.LittleEndian.Uint32(index.Data))&^7)
+		for pair := range slices.Chunk(pairs, 8) {
+			r.last = max(r.last, uint64(binary.LittleEndian.Uint32(pair[4:])))
+		}
+	}
 }
 
 // memberAt returns a member, which has no name if it is one of GNU's tables, and the bytes it takes after its header.
@@ -74,8 +102,11 @@ func (r *reader) memberAt(offset uint64) (member Member, stored uint64, err erro
 	if member.Data, err = r.file.Table("a member", offset+headerSize, 1, stored); err != nil {
 		return member, 0, err
 	}
-	if field == "//" {
+	switch field {
+	case "//":
 		r.longNames = member.Data
+	case "/":
+		r.readGNUIndex(member.Data)
 	}
 	if !table && !r.setName(&member, field) {
 		return member, 0, r.file.Damaged(offset, "a member's name is out of range")

@@ -51,6 +51,24 @@ func (b *Baseline) fixed(
 	return gone
 }
 
+// Hidden returns the binaries of a report that had findings among their objects, and for which none was found now.
+func (b *Baseline) Hidden(report *finding.Report) (binaries []string) {
+	standsFor, still := b.pair(report), map[string]bool{}
+	for _, f := range slices.Concat(report.Findings, report.Suppressed) {
+		still[f.Fingerprint] = true
+	}
+	for _, gap := range report.Coverage.Gaps {
+		known, paired := standsFor[gap.File]
+		if gap.Fault == finding.NoObjects && paired && slices.ContainsFunc(b.findings, func(old finding.Finding) bool {
+			return old.Binary == known && !still[old.Fingerprint] && len(old.Copies) > 0 && old.Copies[0].Image == "" &&
+				filepath.Base(old.Copies[0].Object) != filepath.Base(known)
+		}) {
+			binaries = append(binaries, gap.File)
+		}
+	}
+	return slices.Compact(binaries)
+}
+
 // sight is what a scan looked at. Files go by their last element.
 type sight struct {
 	links     map[string][]finding.LinkSummary // by the recorded binary that each stands for
