@@ -47,6 +47,7 @@ func (a Arch) IsARM() bool { return a == ARM64 || a == ARM64E || a == ARM64EX1 }
 type File struct {
 	Name     string // as the user or the binary named it; a member is "libX.a(y.o)"
 	Path     string // of the file on disk that holds it, for finding its companions
+	Sysroot  string // the root of the system that it belongs to, if the user named one; likewise
 	Format   Format
 	Kind     Kind
 	Arch     Arch

@@ -60,6 +60,7 @@ const (
 	rangesBase
 	dwoName
 	dwoID
+	imported
 	attrCount
 )
 
@@ -78,7 +79,7 @@ var standardAttrs = [...]Attr{
 	dwarf.AttrDwoName: dwoName, dwarf.AttrHighpc: highPC, dwarf.AttrRnglistsBase: rangesBase,
 	dwarf.AttrInline:   Inline,
 	dwarf.AttrCallFile: CallFile, dwarf.AttrCallLine: CallLine, dwarf.AttrPrototyped: Prototyped,
-	dwarf.AttrFrameBase: frameBase,
+	dwarf.AttrFrameBase: frameBase, dwarf.AttrImport: imported,
 }
 
 var vendorAttrs = map[uint64]Attr{
@@ -104,7 +105,9 @@ const (
 	lineStrOffset
 	strIndex
 	addrIndex
-	elsewhere // refers to a supplementary file, or is too wide to matter
+	supplementRef
+	supplementStr
+	tooWide
 )
 
 // The widths that are not a count of bytes.
@@ -133,15 +136,15 @@ var standardForms = [...]form{
 	formRefAddr: {sectionRef, offsetWide}, formImplicitConst: {number, 0},
 	0x11: {unitRef, 1}, 0x12: {unitRef, 2}, 0x13: {unitRef, 4}, 0x14: {unitRef, 8}, 0x15: {unitRef, ulebWide},
 	0x17: {number, offsetWide}, 0x18: {block, ulebWide}, formFlagPresent: {number, 0}, 0x1a: {strIndex, ulebWide},
-	0x1b: {addrIndex, ulebWide}, 0x1c: {elsewhere, 4}, 0x1d: {elsewhere, offsetWide}, 0x1e: {elsewhere, 16},
+	0x1b: {addrIndex, ulebWide}, 0x1c: {supplementRef, 4}, 0x1d: {supplementStr, offsetWide}, 0x1e: {tooWide, 16},
 	0x1f: {lineStrOffset, offsetWide}, 0x20: {signatureRef, 8}, 0x22: {number, ulebWide},
-	0x23: {listIndex, ulebWide}, 0x24: {elsewhere, 8}, 0x25: {strIndex, 1}, 0x26: {strIndex, 2}, 0x27: {strIndex, 3},
+	0x23: {listIndex, ulebWide}, 0x24: {supplementRef, 8}, 0x25: {strIndex, 1}, 0x26: {strIndex, 2}, 0x27: {strIndex, 3},
 	0x28: {strIndex, 4}, 0x29: {addrIndex, 1}, 0x2a: {addrIndex, 2}, 0x2b: {addrIndex, 3}, 0x2c: {addrIndex, 4},
 }
 
 var vendorForms = map[uint64]form{
 	0x1f01: {addrIndex, ulebWide}, 0x1f02: {strIndex, ulebWide},
-	0x1f20: {elsewhere, offsetWide}, 0x1f21: {elsewhere, offsetWide},
+	0x1f20: {supplementRef, offsetWide}, 0x1f21: {supplementStr, offsetWide},
 }
 
 func formOf(code uint64, offsetSize uint8) (f form) {
@@ -241,7 +244,7 @@ func (d *Data) readField(f *field, c *cursor, key abbrevKey, name, formCode uint
 		f.width = 8
 	}
 	switch {
-	case f.class == elsewhere:
+	case f.class == tooWide:
 	case name < uint64(len(standardAttrs)):
 		f.attr = standardAttrs[name]
 	default:

@@ -7,6 +7,7 @@ package die
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"sort"
 
@@ -19,6 +20,10 @@ var le = binary.LittleEndian
 // Ref is the place of an entry in a Data. No entry is at 0.
 type Ref uint32
 
+// Lost is where a reference leads that cannot be followed. It is not 0, which stands for no reference, as in the type
+// void. Nothing can be read there.
+const Lost Ref = 1
+
 // Data is the debug information of one file. It is not safe for concurrent use.
 type Data struct {
 	Units []*Unit
@@ -30,16 +35,23 @@ type Data struct {
 	abbrev, str, strOffsets []byte
 	abbrevBase              uint64 // of the units being read, in a package
 	signatures              map[uint64]Ref
-	lineTables              map[uint64]*lineTable // if there are several units
-	err                     error
+	lineTables              map[lineKey]*lineTable // if there are several units
+	supplement              *supplement
+	adopted                 []*Unit     // for each unit of the supplement, its copy here
+	definitions             map[Ref]Ref // of the declared types that modules define
+	err, lacks              error
 }
 
-// Unit is a compile unit or a type unit.
+// Unit is a compile unit, or one that describes things for those: a type unit, a partial unit or a module's.
 type Unit struct {
 	Root   Entry
-	IsType bool
+	IsType bool // it is not a compile unit
 
 	data              *Data
+	home              *Data // has its strings and its line table; it is data unless the unit is from another file
+	supplementary     bool
+	imports           []*Unit
+	importer          *Unit // of a partial unit, which states no language and no compiler
 	skeleton          *Unit // of a split unit; it has the addresses and the line table
 	start, first, end Ref
 	sectionStart      Ref
@@ -57,9 +69,18 @@ func (d *Data) Err() error { return d.err }
 
 func (d *Data) damaged(at Ref, cause string) {
 	if d.err == nil {
-		d.err = fmt.Errorf("%s: damaged debug information at offset %#x of its units: %s", d.file.Name, at, cause)
+		var section uint64
+		if indexes := d.sections[debugInfo].indexes; len(indexes) > 0 {
+			section = d.file.Sections[indexes[0]].Offset
+		}
+		d.err = d.file.Damaged(section, "damaged debug information at offset %#x of its units: %s", at, cause)
 	}
 }
+
+// lack notes why a companion file could not be read. What the file itself says stays sound.
+func (d *Data) lack(err error) { d.lacks = errors.Join(d.lacks, err) }
+
+const tooLarge = "over 2 GB of debug information in one object"
 
 func (d *Data) unsupported(format string, args ...any) {
 	d.err = cmp.Or(d.err, error(&object.UnsupportedError{File: d.file.Name, Reason: fmt.Sprintf(format, args...)}))
@@ -85,6 +106,7 @@ func (d *Data) readUnits(start, end int, typesOnly bool, tables map[abbrevKey]*a
 		if u.first < u.end && u.Read(u.first, &u.Root) {
 			u.strBase, u.addrBase = u.Root.Uint(strOffsetsBase), u.Root.Uint(addrBase)
 			u.dwoID = cmp.Or(u.dwoID, u.Root.Uint(dwoID))
+			u.IsType = u.IsType || u.isPartial()
 			d.Units = append(d.Units, u)
 		}
 	}
@@ -92,7 +114,7 @@ func (d *Data) readUnits(start, end int, typesOnly bool, tables map[abbrevKey]*a
 
 func (d *Data) readUnit(at, end int, typesOnly bool, tables map[abbrevKey]*abbrevTable) *Unit {
 	c := cursor{data: d.info[:end], at: at}
-	u := &Unit{data: d, start: Ref(at), IsType: typesOnly}
+	u := &Unit{data: d, home: d, start: Ref(at), IsType: typesOnly}
 	u.offsetSize = c.enterUnit()
 	u.end = Ref(len(c.data))
 	u.version = uint16(c.fixed(2))
@@ -136,7 +158,7 @@ func (d *Data) sign(signature uint64, at Ref) {
 
 // Read decodes the entry at a place in any unit, and reports whether there is one.
 func (d *Data) Read(at Ref, e *Entry) bool {
-	if at == 0 {
+	if at <= Lost {
 		return false
 	}
 	u := e.Unit // most references stay inside a unit
@@ -164,7 +186,7 @@ const (
 
 // Language returns the language of the unit.
 func (u *Unit) Language() Language {
-	switch u.Root.Uint(language) {
+	switch cmp.Or(u.importer, u).Root.Uint(language) {
 	case 0x01, 0x02, 0x0c, 0x10, 0x1d, 0x2c, 0x3e:
 		return C
 	case 0x04, 0x11, 0x19, 0x1a, 0x21, 0x2a, 0x2b, 0x3a:
@@ -177,7 +199,7 @@ func (u *Unit) Language() Language {
 
 // Compiler returns what made the unit.
 func (u *Unit) Compiler() producer.Compiler {
-	l := u.data.loader
+	u, l := cmp.Or(u.importer, u), u.data.loader
 	if name, flags := u.Root.String(Producer), u.Root.String(Flags); name != l.producer || flags != l.flags {
 		both := name + " " + flags
 		l.producer, l.flags, l.compiler = both[:len(name)], both[len(name)+1:], producer.Parse(both)

@@ -22,11 +22,8 @@ type Entry struct {
 func (e *Entry) get(attr Attr) (class, uint64) {
 	data := e.Unit.data.info[:e.Unit.end]
 	f := &e.abbrev.fields[e.abbrev.index[attr]]
-	at := int(e.attrs)
-	if f.after > 0 {
-		at = e.abbrev.pastVarying(data, at, int(f.after))
-	}
-	if at += int(f.offset); uint8(f.width) <= 8 && f.class != block && at+8 <= len(data) {
+	at := e.placeOf(f)
+	if uint8(f.width) <= 8 && f.class != block && at+8 <= len(data) {
 		return f.class, le.Uint64(data[at:])&(1<<(8*uint(f.width))-1) | f.constant
 	}
 	c := cursor{data: data, at: at}
@@ -35,6 +32,14 @@ func (e *Entry) get(attr Attr) (class, uint64) {
 	}
 	e.Unit.data.damaged(e.At, "an entry runs past the end of its unit")
 	return unknownForm, 0
+}
+
+// placeOf returns where the value of one of the entry's fields starts.
+func (e *Entry) placeOf(f *field) int {
+	if f.after == 0 {
+		return int(e.attrs) + int(f.offset)
+	}
+	return e.abbrev.pastVarying(e.Unit.data.info[:e.Unit.end], int(e.attrs), int(f.after)) + int(f.offset)
 }
 
 // Has reports whether the entry has an attribute.
@@ -53,19 +58,25 @@ func (e *Entry) Uint(attr Attr) uint64 {
 // Is reports whether a flag is set.
 func (e *Entry) Is(attr Attr) bool { return e.Uint(attr) != 0 }
 
-// Ref returns the entry that an attribute refers to, or 0.
+// Ref returns the entry that an attribute refers to. It is 0 if the attribute is absent, and else may be Lost.
 func (e *Entry) Ref(attr Attr) Ref {
-	if e.Has(attr) {
-		switch class, value := e.get(attr); class {
-		case unitRef:
-			return e.Unit.start + Ref(value)
-		case sectionRef:
-			return e.Unit.sectionStart + Ref(value)
-		case signatureRef:
-			return e.Unit.data.signatures[value]
-		}
+	u := e.Unit
+	if !e.Has(attr) {
+		return 0
+	} else if e.abbrev.has>>attr&1 == 0 {
+		return u.data.definitions[e.At]
 	}
-	return 0
+	switch class, value := e.get(attr); {
+	case class == unitRef && value > 0:
+		return max(u.start+Ref(value), Lost)
+	case u.refersToSupplement(class):
+		return u.data.inSupplement(value)
+	case class == sectionRef:
+		return max(u.sectionStart+Ref(value), Lost)
+	case class == signatureRef:
+		return max(u.data.signatures[value], Lost)
+	}
+	return Lost
 }
 
 // Source returns the file that an attribute names, or nil.
@@ -101,15 +112,19 @@ func (u *Unit) text(kind class, value uint64, inline []byte) (text string) {
 	case inlineString:
 		text, _ = object.CString(inline, value)
 	case lineStrOffset:
-		text, _ = object.CString(u.data.section(debugLineStr), value)
+		text, _ = object.CString(u.home.section(debugLineStr), value)
 	case strIndex:
-		c := cursorAt(u.data.strOffsets, u.strBase+value*uint64(u.offsetSize))
+		c := cursorAt(u.home.strOffsets, u.strBase+value*uint64(u.offsetSize))
 		if value = c.fixed(int(u.offsetSize)); c.failed {
 			return ""
 		}
 		fallthrough
 	case strOffset:
-		text, _ = object.CString(u.data.str, value)
+		text, _ = object.CString(u.home.str, value)
+	case supplementStr:
+		if s := u.data.supplement; s != nil {
+			text, _ = object.CString(s.home.str, value)
+		}
 	}
 	return text
 }
@@ -202,8 +217,16 @@ func (u *Unit) Read(at Ref, e *Entry) bool {
 		u.data.damaged(at, "an entry runs past the end of its unit")
 		return false
 	}
-	*e = Entry{u, at, a.tag, a, start, a.has}
+	*e = Entry{u, at, a.tag, a, start, u.attrsOf(a, at)}
 	return true
+}
+
+// attrsOf returns a bit for each attribute of an entry. One that a module defines has a Signature beside its own.
+func (u *Unit) attrsOf(a *abbrev, at Ref) uint64 {
+	if u.data.definitions != nil && a.has>>Declaration&1 != 0 && u.data.definitions[at] != 0 {
+		return a.has | 1<<Signature
+	}
+	return a.has
 }
 
 func (c *cursor) value(f *field) (value uint64) {

@@ -16,25 +16,33 @@ type lineTable struct {
 	operandsOf []byte // each standard opcode, from 1
 }
 
+// lineKey is where a line table is.
+type lineKey struct {
+	home   *Data
+	offset uint64
+}
+
 // lineTable reads a unit's header once, however many type units share it.
 func (u *Unit) lineTable() *lineTable {
 	if !u.IsType {
 		u = u.outer()
 	}
-	switch d, offset := u.data, u.lineBase+u.Root.Uint(stmtList); {
-	case u.lines != nil:
+	if u.lines != nil {
+		return u.lines
+	}
+	switch d, key := u.data, (lineKey{u.home, u.lineBase + u.Root.Uint(stmtList)}); {
 	case !u.Root.Has(stmtList):
 		u.lines = &lineTable{}
-	case d.lineTables[offset] != nil:
-		u.lines = d.lineTables[offset]
+	case d.lineTables[key] != nil:
+		u.lines = d.lineTables[key]
 	default:
-		if u.lines = u.readLineTable(cursorAt(d.section(debugLine), offset)); len(d.Units) == 1 {
+		if u.lines = u.readLineTable(cursorAt(u.home.section(debugLine), key.offset)); len(d.Units) == 1 {
 			break
 		}
 		if d.lineTables == nil {
-			d.lineTables = map[uint64]*lineTable{}
+			d.lineTables = map[lineKey]*lineTable{}
 		}
-		d.lineTables[offset] = u.lines
+		d.lineTables[key] = u.lines
 	}
 	return u.lines
 }

@@ -1,12 +1,12 @@
 package die
 
 import (
+	"cmp"
 	"errors"
+	"io/fs"
 	"math"
-	"path/filepath"
 	"slices"
 
-	"linkonce/elf"
 	"linkonce/internal/dwarf/producer"
 	"linkonce/internal/object"
 	"linkonce/internal/source"
@@ -14,9 +14,6 @@ import (
 
 // ErrNoSplitFile says that an object's .dwo file is gone, or is from another build.
 var ErrNoSplitFile = errors.New("the .dwo file is missing or from another build")
-
-// maxSplitFile is the size of the largest .dwo file that is read.
-const maxSplitFile = 512 << 20
 
 // Loader opens debug information. It reuses its memory, so each Load ends the life of the one before.
 type Loader struct {
@@ -33,6 +30,9 @@ type Loader struct {
 
 // Load returns the debug information of a file, then that of its split units.
 // It returns none for a file that has none, and of a Swift object only the first unit.
+//
+// A .dwo file, a module or a supplementary file that is gone or stale gives an object.MissingError, and there may be
+// several. The parts that come with it are sound: they have less, and a reference to what is gone is Lost.
 func (l *Loader) Load(file *object.File) ([]*Data, error) {
 	l.arena, l.abbrevs = l.arena[:0], abbrevArena{l.abbrevs.entries[:0], l.abbrevs.fields[:0]}
 	d := l.reset(&l.data, file, "")
@@ -46,28 +46,27 @@ func (l *Loader) Load(file *object.File) ([]*Data, error) {
 			return []*Data{first}, nil
 		}
 	}
-	if file.SectionNamed(".gnu_debugaltlink") >= 0 || d.sections.has(debugSup) {
-		return nil, &object.UnsupportedError{File: file.Name,
-			Reason: "dwz has moved some of its debug information to a shared file"}
+	if !d.findSupplement() { // it has most of the names
+		return nil, d.lacks
 	}
 	parts := []*Data{d.open()}
-	if parts[0].isSwift() {
-		parts[0].Units = parts[0].Units[:1]
+	if d.isSwift() {
+		d.Units = d.Units[:1]
 		return parts, nil
 	}
-	for _, u := range parts[0].Units {
-		// Clang also writes skeletons for the modules and precompiled headers that a unit imports.
-		imported := u.Root.Has(Name) && !u.Root.Has(stmtList)
-		if u.Root.String(dwoName) == "" || imported || !file.Traits().SplitDebug {
+	for _, u := range d.Units {
+		if u.IsType || u.Root.String(dwoName) == "" || !file.Traits().SplitDebug {
 			continue
 		}
 		split, err := l.openSplit(file, u)
-		if err != nil {
+		if _, gone := errors.AsType[*object.MissingError](err); err != nil && !gone {
 			return nil, err
+		} else if d.lack(err); split != nil {
+			d.lack(split.lacks)
+			parts = append(parts, split)
 		}
-		parts = append(parts, split)
 	}
-	return parts, parts[0].err
+	return parts, cmp.Or(d.err, d.lacks)
 }
 
 func (d *Data) isSwift() bool {
@@ -77,7 +76,9 @@ func (d *Data) isSwift() bool {
 // Open returns the debug information that is in a file of any kind, with no units if there is none.
 func Open(file *object.File) *Data {
 	l := new(Loader)
-	return l.reset(&l.data, file, "").open()
+	d := l.reset(&l.data, file, "")
+	d.findSupplement()
+	return d.open()
 }
 
 // reset finds a file's sections with a suffix, and reads none yet.
@@ -101,14 +102,23 @@ func (d *Data) peek() *Data {
 	return first
 }
 
+// open reads the file's own units, and then those that they need from other files.
 func (d *Data) open() *Data {
+	if d.readAllUnits(); d.err == nil {
+		d.followImports()
+		d.linkModules()
+	}
+	return d
+}
+
+func (d *Data) readAllUnits() *Data {
 	d.abbrev = d.section(debugAbbrev)
 	d.str, d.strOffsets = d.section(debugStr), d.section(debugStrOffsets)
 	units := d.sections[debugInfo].indexes
 	var ends []int
 	d.info, ends = d.loader.join(d, slices.Concat(units, d.sections[debugTypes].indexes))
 	if len(d.info) > math.MaxInt32 {
-		d.unsupported("over 2 GB of debug information in one object")
+		d.unsupported(tooLarge)
 	}
 	start := 0
 	tables := map[abbrevKey]*abbrevTable{}
@@ -121,34 +131,36 @@ func (d *Data) open() *Data {
 
 // openSplit finds the units that a skeleton stands for: in the object itself, in a .dwo file or in a package.
 func (l *Loader) openSplit(file *object.File, skeleton *Unit) (*Data, error) {
-	if split := l.adopt(file, skeleton); split != nil {
-		return split, split.err
+	split := l.splitUnits(file, skeleton)
+	var err error
+	if split == nil {
+		err = findCompanion(file, func(path string, info fs.FileInfo) error {
+			companion, err := readCompanion(path, info)
+			if err != nil {
+				return err
+			}
+			companion.Path = path
+			if split = l.splitUnits(companion, skeleton); split == nil {
+				return errOtherBuild
+			}
+			return nil
+		}, source.Under(skeleton.BuildDir(), skeleton.Root.String(dwoName)))
 	}
-	name, near := skeleton.Root.String(dwoName), filepath.Dir(file.Path)
-	for _, path := range []string{
-		source.Under(skeleton.BuildDir(), name), source.Under(near, name), filepath.Join(near, filepath.Base(name)),
-	} {
-		contents, ok := source.ReadRegular(path, maxSplitFile)
-		if !ok {
-			continue
-		}
-		companion, err := elf.Parse(path, contents)
-		if err != nil {
-			continue
-		}
-		if split := l.adopt(companion, skeleton); split != nil {
-			return split, split.err
-		}
+	if split == nil {
+		split = l.unpack(file.DebugPackage.Load(), skeleton)
 	}
-	if split := l.unpack(file.DebugPackage.Load(), skeleton); split != nil {
-		return split, split.err
+	if split == nil {
+		return nil, err
 	}
-	return nil, ErrNoSplitFile
+	if split.err == nil {
+		split.linkModules()
+	}
+	return split, split.err
 }
 
-// adopt opens a file's split units if they belong to the skeleton or cannot be read, and else returns nil.
-func (l *Loader) adopt(file *object.File, skeleton *Unit) *Data {
-	d := l.reset(new(Data), file, ".dwo").open()
+// splitUnits opens a file's split units if they belong to the skeleton or cannot be read, and else returns nil.
+func (l *Loader) splitUnits(file *object.File, skeleton *Unit) *Data {
+	d := l.reset(new(Data), file, ".dwo").readAllUnits()
 	matched := d.err != nil
 	for _, u := range d.Units {
 		u.attach(skeleton)

@@ -15,6 +15,9 @@ const (
 	macroDefineStrp
 	macroUndefStrp
 	macroImport
+	macroDefineSup
+	macroUndefSup
+	macroImportSup
 	macroDefineStrx = 0x0b
 	macroUndefStrx  = 0x0c
 )
@@ -57,16 +60,18 @@ func (u *Unit) readMacros(c *cursor, hasHeader bool, macros []string) []string {
 			line, text = c.uleb(), u.text(strOffset, c.fixed(offsetSize), nil)
 		case macroDefineStrx, macroUndefStrx:
 			line, text = c.uleb(), u.text(strIndex, c.uleb(), nil)
+		case macroDefineSup, macroUndefSup:
+			line, text = c.uleb(), u.text(supplementStr, c.fixed(offsetSize), nil)
 		case macroStartFile:
 			c.uleb()
 			c.uleb()
-		case macroImport:
+		case macroImport, macroImportSup:
 			c.take(uint64(offsetSize))
 		case macroEndFile:
 		default:
 			c.fail()
 		}
-		if line == 0 && (op == macroDefine || op == macroDefineStrp || op == macroDefineStrx) {
+		if line == 0 && (op == macroDefine || op == macroDefineStrp || op == macroDefineStrx || op == macroDefineSup) {
 			macros = append(macros, strings.Clone(text))
 		}
 	}

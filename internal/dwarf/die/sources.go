@@ -27,9 +27,13 @@ func (u *Unit) Path() string { return strings.Clone(source.Under(u.BuildDir(), u
 // Size returns the number of bytes that the unit takes.
 func (u *Unit) Size() int { return int(u.end - u.start) }
 
-// BuildDir returns the folder that the compiler ran in. A type unit leaves that to its compile unit.
+// BuildDir returns the folder that the compiler ran in. A type unit or a partial one leaves that to its compile unit.
 func (u *Unit) BuildDir() string {
-	u = u.outer()
+	if u = u.outer(); u.Root.Has(compDir) {
+		return u.Root.String(compDir)
+	} else if u.importer != nil {
+		return u.importer.BuildDir()
+	}
 	if i := slices.IndexFunc(u.data.Units, func(other *Unit) bool { return !other.IsType }); u.IsType && i >= 0 {
 		u = u.data.Units[i]
 	}

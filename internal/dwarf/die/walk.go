@@ -25,7 +25,7 @@ func (e *Entry) Walk() Walker {
 func (w *Walker) Tag() dwarf.Tag { return w.current.tag }
 
 // Has reports whether the current entry has an attribute.
-func (w *Walker) Has(attr Attr) bool { return w.current.has>>attr&1 != 0 }
+func (w *Walker) Has(attr Attr) bool { return w.unit.attrsOf(w.current, w.At)>>attr&1 != 0 }
 
 // Read decodes the current entry.
 func (w *Walker) Read(e *Entry) bool { return w.unit.Read(w.At, e) }
