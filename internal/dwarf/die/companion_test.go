@@ -158,6 +158,7 @@ func TestDwzChangesNothingThatIsRead(t *testing.T) {
 			}
 			build("long", "other.so", "other.debug")
 			want := build("int", "root/usr/lib/kit.so", shared)
+			s.Write("root/usr/lib/kit.debug", s.Read("root/usr/lib/kit.so")) // nearer, and named like the shared file
 			requireView(s, "alone.so", want)
 			requireView(s, "root/usr/lib/kit.so", want)
 

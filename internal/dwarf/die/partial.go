@@ -31,7 +31,9 @@ var supplements companionCache[*supplement]
 func readSupplement(file *object.File) (*supplement, error) {
 	d := new(Loader).reset(new(Data), file, "")
 	s := &supplement{id: file.Build().ID, starts: []int{0}}
-	if _, id := d.supplementLink(); id != "" {
+	if path, id := d.supplementLink(); path != "" { // it uses a supplementary file, so it is none
+		return nil, errOtherBuild
+	} else if id != "" {
 		s.id = id
 	}
 	d.str = d.section(debugStr)
@@ -123,24 +125,40 @@ func (d *Data) followImports() {
 	}
 	d.info = slices.Clip(d.info)
 	tables := map[abbrevKey]*abbrevTable{}
-	var e, root Entry
 	for i := 0; i < len(d.Units); i++ {
-		u := d.Units[i]
-		for w := u.Root.Walk(); w.Next(); {
-			if w.Tag() != dwarf.TagImportedUnit || !w.Read(&e) || !e.Has(imported) {
-				continue
-			}
-			if class, offset := e.get(imported); u.refersToSupplement(class) {
-				d.adopt(offset, tables)
-			}
-			if d.Read(e.Ref(imported), &root) && root.Unit.isPartial() {
-				u.imports = append(u.imports, root.Unit)
-			}
-		}
+		d.Units[i].findImports(tables)
 	}
 	for _, u := range d.Units {
 		if !u.IsType {
 			u.claimImports()
+		}
+	}
+}
+
+// findImports also counts a unit of the supplementary file that is only referred to, which dwz does not always import.
+func (u *Unit) findImports(tables map[abbrevKey]*abbrevTable) {
+	d := u.data
+	seen := map[*Unit]bool{u: true}
+	var e, target Entry
+	for w := u.Root.Walk(); w.Step(d.supplement != nil); {
+		isImport := w.Tag() == dwarf.TagImportedUnit
+		if !isImport && d.supplement == nil || !w.Read(&e) {
+			continue
+		}
+		for _, attr := range [...]Attr{Type, Origin, imported} {
+			if !e.Has(attr) || attr == imported && !isImport {
+				continue
+			}
+			if u.refersToSupplement(e.abbrev.fields[e.abbrev.index[attr]].class) {
+				_, offset := e.get(attr)
+				d.adopt(offset, tables)
+			} else if !isImport {
+				continue
+			}
+			if d.Read(e.Ref(attr), &target) && target.Unit.isPartial() && !seen[target.Unit] {
+				seen[target.Unit] = true
+				u.imports = append(u.imports, target.Unit)
+			}
 		}
 	}
 }
