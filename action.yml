@@ -87,11 +87,10 @@ runs:
         FLAGS: ${{ inputs.flags }}
       run: bash "$GITHUB_ACTION_PATH/integrations/github/action" scan
 
-    # An incomplete scan is not uploaded, since it would close the alerts that it did not reach.
-    - if: >-
-        !cancelled() && inputs.upload-sarif == 'true' &&
-        (steps.scan.outputs.status == '0' || steps.scan.outputs.status == '1')
+    - if: "!cancelled() && inputs.upload-sarif == 'true' && steps.scan.outputs.sarif != ''"
       uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: ${{ steps.scan.outputs.sarif }}
         category: ${{ inputs.category }}
+        # GitHub answers the log of an incomplete scan with an error, and leaves the alerts as they are.
+        wait-for-processing: ${{ steps.scan.outputs.status != '2' }}

@@ -98,3 +98,22 @@ func TestCMakeAddsCTestTests(t *testing.T) {
 		configure().fails("helo is not an executable or a library")
 	})
 }
+
+func TestCMakeInFoldersWithSpecialCharacters(t *testing.T) {
+	for _, c := range [][2]string{
+		{"[x]", "Ninja"}, {"[x]", "Unix Makefiles"}, {"C#", "Ninja"}, {"C#", "Unix Makefiles"},
+		{"a[b", "Ninja"}, // with Makefiles, CMake itself crashes there
+	} {
+		t.Run(c[0]+" "+c[1], func(t *testing.T) {
+			p := enter(t, "cmake", "make", "ninja", "c++")
+			p.copyExample("cxx", c[0])
+			p.Must(os.Chdir(c[0]))
+			p.Write(".linkonce.yml", "version: 1\nrules: {type-layout-mismatch: off, object-overrun: off}\n")
+			p.run("cmake", "-B", "my build", "-G", c[1], "-DCMAKE_MODULE_PATH="+inArchive("cmake")).passes()
+			p.cmakeBuild().passes(checking + "app")
+			p.Write(".linkonce.yml", "version: 1\n")
+			p.cmakeBuild().fails(layoutError)
+			p.cmakeBuild().fails(layoutError)
+		})
+	}
+}

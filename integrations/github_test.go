@@ -103,6 +103,17 @@ func TestActionAnnotatesSummarizesAndLeavesSARIF(t *testing.T) {
 	}
 }
 
+func TestActionUploadsWhatAnIncompleteScanFound(t *testing.T) {
+	p := enterSplitBuild(t)
+	p.Write("damaged", p.Read("split")[:100])
+	got, known := p.runAction(values{"executable": inArchive("linkonce"), "paths": "split\ndamaged"})
+	if got.says("::error file=Pacer.swift,line=5,"); got.status != 2 {
+		t.Errorf("the status is %d", got.status)
+	}
+	p.file(known["steps.scan.outputs.sarif"]).says(`"ruleId": "async-context-overrun"`, `"executionSuccessful": false`)
+	p.file(inProject("action.yml")).says("upload-sarif == 'true' && steps.scan.outputs.sarif != ''")
+}
+
 func TestActionTakesAnArchiveOnlyWithItsChecksum(t *testing.T) {
 	p := enterSplitBuild(t, "curl")
 	server := httptest.NewServer(http.FileServer(http.Dir(dist)))

@@ -20,7 +20,7 @@ function(linkonce_check)
   set(files "")
   foreach(keyword BASELINE CONFIG)
     if(arg_${keyword})
-      get_filename_component(file "${arg_${keyword}}" ABSOLUTE)
+      _linkonce_from_top(file "${arg_${keyword}}" "${CMAKE_CURRENT_SOURCE_DIR}")
       string(TOLOWER "--${keyword}" flag)
       list(APPEND arg_OPTIONS "${flag}" "${file}")
       list(APPEND files "${file}")
@@ -42,6 +42,17 @@ function(linkonce_check)
       _linkonce_test "${arg_TEST}" _linkonce_options "${arg_OPTIONS}" _linkonce_files "${files}"
       _linkonce_plugins "${arg_PLUGINS}" _linkonce_folder "${CMAKE_CURRENT_SOURCE_DIR}")
   endforeach()
+endfunction()
+
+# Sets result to a path as seen from the top folder, where the checks run. The name of that folder stays out of lists,
+# which CMake splits wrongly after a lone bracket.
+function(_linkonce_from_top result path base)
+  get_filename_component(path "${path}" ABSOLUTE BASE_DIR "${base}")
+  cmake_path(IS_PREFIX CMAKE_SOURCE_DIR "${path}" inside)
+  if(inside)
+    file(RELATIVE_PATH path "${CMAKE_SOURCE_DIR}" "${path}")
+  endif()
+  set(${result} "${path}" PARENT_SCOPE)
 endfunction()
 
 # Sets result to the target behind a name or alias if the project links or archives it, else to nothing.
@@ -87,13 +98,15 @@ endfunction()
 function(_linkonce_add_checks)
   get_property(targets GLOBAL PROPERTY _linkonce_targets)
   list(REMOVE_DUPLICATES targets)
-  file(GLOB settings CONFIGURE_DEPENDS "${CMAKE_SOURCE_DIR}/.linkonce.y*ml")
+  # The folder's own name is no pattern.
+  string(REGEX REPLACE "([][*?])" "[\\1]" escaped "${CMAKE_SOURCE_DIR}")
+  file(GLOB settings RELATIVE "${CMAKE_SOURCE_DIR}" CONFIGURE_DEPENDS "${escaped}/.linkonce.y*ml")
   set(checked ${targets})
   foreach(target IN LISTS targets)
     foreach(part test options files plugins folder)
       get_property(${part} TARGET "${target}" PROPERTY _linkonce_${part})
     endforeach()
-    list(APPEND files ${settings} "${LINKONCE_EXECUTABLE}")
+    list(APPEND files ${settings})
 
     set(loaders "${target}")
     set(plugin_flags "")
@@ -103,7 +116,7 @@ function(_linkonce_add_checks)
         list(APPEND loaders "${plugin}")
         set(plugin "$<TARGET_FILE:${plugin}>")
       else()
-        get_filename_component(plugin "${plugin}" ABSOLUTE BASE_DIR "${folder}")
+        _linkonce_from_top(plugin "${plugin}" "${folder}")
       endif()
       list(APPEND plugin_flags --plugin "${plugin}")
       list(APPEND plugin_files "${plugin}")
@@ -122,22 +135,62 @@ function(_linkonce_add_checks)
 endfunction()
 
 function(_linkonce_add_check target test flags inputs)
-  set(scan "${LINKONCE_EXECUTABLE}" scan --strict --absolute-paths --source-root "${CMAKE_SOURCE_DIR}"
-    ${flags} "$<TARGET_FILE:${target}>")
+  set(scan scan --strict --absolute-paths --source-root . ${flags} "$<TARGET_FILE:${target}>")
   if(test)
-    add_test(NAME "linkonce.${target}" COMMAND ${scan} WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}")
+    add_test(NAME "linkonce.${target}" COMMAND "${LINKONCE_EXECUTABLE}" ${scan} WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}")
     set_tests_properties("linkonce.${target}" PROPERTIES LABELS linkonce)
+    return()
+  endif()
+  if(CMAKE_BINARY_DIR MATCHES "#")
+    _linkonce_add_stand_in("${target}" "${scan}" "${inputs}")
+    return()
+  endif()
+  # After a lone bracket CMake cannot list a stamp, so there every build runs the check.
+  string(REGEX REPLACE "\\[[^][]*]" "" unpaired "${CMAKE_BINARY_DIR}")
+  if(unpaired MATCHES "[][]")
+    add_custom_target("linkonce-${target}" ALL
+      COMMAND "${LINKONCE_EXECUTABLE}" ${scan}
+      WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
+      COMMENT "Checking the link of ${target}"
+      VERBATIM)
     return()
   endif()
   # The stamp exists only while the last check has passed, so a failure fails the next build too.
   set(stamp "${CMAKE_BINARY_DIR}/CMakeFiles/linkonce-${target}-$<CONFIG>.passed")
   add_custom_command(OUTPUT "${stamp}"
     COMMAND "${CMAKE_COMMAND}" -E rm -f "${stamp}"
-    COMMAND ${scan}
+    COMMAND "${LINKONCE_EXECUTABLE}" ${scan}
     COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
-    DEPENDS "${target}" ${inputs}
+    DEPENDS "${target}" "${LINKONCE_EXECUTABLE}" ${inputs}
     WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
     COMMENT "Checking the link of ${target}"
     VERBATIM)
   add_custom_target("linkonce-${target}" ALL DEPENDS "${stamp}")
+endfunction()
+
+# CMake refuses every custom target in a folder with "#" in its path. There an empty program stands in for the stamp,
+# and the check is a step before its link.
+function(_linkonce_add_stand_in target scan inputs)
+  set(name "linkonce-${target}")
+  set(source "${CMAKE_BINARY_DIR}/CMakeFiles/linkonce-empty.c")
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  if(NOT "C" IN_LIST languages)
+    string(APPEND source "pp")
+  endif()
+  file(CONFIGURE OUTPUT "${source}" CONTENT "int main(void) { return 0; }\n")
+  add_executable("${name}" "${source}")
+  set_target_properties("${name}" PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/CMakeFiles")
+  foreach(input IN LISTS inputs ITEMS "${target}" "${LINKONCE_EXECUTABLE}")
+    if(TARGET "${input}")
+      set(input "$<TARGET_FILE:${input}>")
+    elseif(NOT input MATCHES "^\\$<")
+      get_filename_component(input "${input}" ABSOLUTE BASE_DIR "${CMAKE_SOURCE_DIR}")
+    endif()
+    set_property(TARGET "${name}" APPEND PROPERTY LINK_DEPENDS "${input}")
+  endforeach()
+  add_custom_command(TARGET "${name}" PRE_LINK
+    COMMAND "${CMAKE_COMMAND}" -E echo "Checking the link of ${target}"
+    COMMAND "${LINKONCE_EXECUTABLE}" ${scan}
+    WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
+    VERBATIM)
 endfunction()
