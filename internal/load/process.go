@@ -91,6 +91,7 @@ func (p *process) loadStage(root *link.Image) {
 	var scope []*link.Image
 	if root.File.Traits().TwoLevelNames {
 		p.loadDeep(root)
+		putDelayedLast(p.program.Images[first:])
 		scope = slices.Clone(p.program.Images)
 	} else {
 		// A plugin is taken to be opened with RTLD_LOCAL, the default: it sees no other plugin.
@@ -170,7 +171,7 @@ func (p *process) find(from *link.Image, need object.Need) *link.Image {
 		if found == nil {
 			continue
 		}
-		library, unfit := p.sliceOf(found, from.File)
+		library, unfit := p.sliceOf(found, p.program.Executable.File)
 		if library != nil {
 			return p.add(library, path, from)
 		}
@@ -265,7 +266,7 @@ func (j *joiner) sliceOf(found *source, like *object.File) (_ *library, unfit st
 		switch {
 		case !file.Linked():
 			return nil, "is not a dynamic library"
-		case targetOf(file) != targetOf(like):
+		case targetOf(file) != sliceFor(like, found.files):
 			others = append(others, targetOf(file).String())
 		case j.request.NoDiscover:
 			return j.libraries[file], ""
@@ -307,7 +308,7 @@ func (p *process) noteCycles() {
 		open[image] = true
 		for i, library := range image.Libraries {
 			switch isOpen, seen := open[library]; {
-			case library == nil || library.System || image.Needs[i].Upward:
+			case library == nil || library.System || image.Needs[i].Upward || image.Needs[i].Delayed:
 			case !seen:
 				visit(library)
 			case isOpen:
