@@ -1,6 +1,7 @@
 package detect_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -118,9 +119,10 @@ func TestASplitFileFromAnotherBuildIsNotRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	report := scanNative(t, folder, "one.o", "two.o")
-	if got := blindRules(report, ".dwo"); !slices.Equal(got, debugRules) || report.Coverage.Blind[0].Objects != 2 ||
-		len(report.Findings) != 0 {
-		t.Errorf("blind: %+v, findings: %q", report.Coverage.Blind, verdicts(report))
+	said := fmt.Sprint(report.Coverage.Skipped)
+	if !strings.Contains(said, "one.dwo it is from another build") || !strings.Contains(said, "two.dwo no such file") ||
+		len(report.Findings)+len(report.Problems) != 0 {
+		t.Errorf("skipped: %s, problems: %q, findings: %q", said, report.Problems, verdicts(report))
 	}
 }
 
@@ -132,7 +134,8 @@ func TestDamagedDebugInformationIsAProblemThatNamesTheFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	if report := scanNative(t, folder, "one.o", "two.o"); len(report.Problems) != 1 ||
-		!strings.HasPrefix(report.Problems[0], "two.o: damaged debug") {
+		!strings.HasPrefix(report.Problems[0], "two.o: damaged") ||
+		!strings.Contains(report.Problems[0], "debug information") {
 		t.Errorf("got %q", report.Problems)
 	}
 }

@@ -73,7 +73,7 @@ func (d *Data) damaged(at Ref, cause string) {
 		if indexes := d.sections[debugInfo].indexes; len(indexes) > 0 {
 			section = d.file.Sections[indexes[0]].Offset
 		}
-		d.err = d.file.Damaged(section, "damaged debug information at offset %#x of its units: %s", at, cause)
+		d.err = d.file.Damaged(section, "in its debug information, at %#x of the units, %s", at, cause)
 	}
 }
 

@@ -149,9 +149,6 @@ func (l *Loader) openSplit(file *object.File, skeleton *Unit) (*Data, error) {
 	if split == nil {
 		split = l.unpack(file.DebugPackage.Load(), skeleton)
 	}
-	if _, gone := errors.AsType[*object.MissingError](err); gone && split == nil {
-		return nil, errors.Join(ErrNoSplitFile, err)
-	}
 	if split == nil {
 		return nil, err
 	}
