@@ -2,7 +2,6 @@ package detect_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -107,7 +106,8 @@ func staticLink() image {
 	app.inputs = append(app.inputs, sides("declaration.c", gcc+" -O2", "")...)
 	app.inputs = append(app.inputs, sides("blend.cpp", cxx, "-mavx2")...)
 	app.inputs = append(app.inputs, sides("job.c", gcc, "-O2 -g0")...)
-	app.harmless = variants("app_box", "harmless.cpp", slices.Concat(levels("gcc"), levels("clang-19"))...)
+	app.harmless = harmlessFor("app", "gcc", "clang-19")
+	app.harmless = append(app.harmless, variants("point", "layout.cpp", gcc+" -O2", clang, clang+" -O2")...)
 	return app
 }
 

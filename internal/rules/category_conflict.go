@@ -28,15 +28,14 @@ var categoryConflict = &run.Rule{
 	},
 	Check:        checkCategories,
 	CheckProgram: checkCategories,
+	Alone:        objc.Has,
 	Explains:     runsOtherCode,
 }
 
 // objcOf returns a file's Objective-C metadata, and records that it is damaged.
 func objcOf(p *run.Pass, file *object.File) *objc.Metadata {
 	metadata := objc.Of(file)
-	if metadata.Err != nil {
-		p.BlindTo("unreadable Objective-C metadata", file)
-	}
+	p.Failed(metadata.Err)
 	return metadata
 }
 
@@ -164,7 +163,7 @@ func reportCategory(p *run.Pass, group []objc.Conflict, why string) {
 	}
 	methods := group[0].Methods
 	winner := methods[len(methods)-1]
-	f := finding.Finding{Symbol: names[0], Name: names[0], Type: class}
+	f := finding.Finding{Symbol: names[0], Name: names[0], Type: class, Names: names, Scope: class}
 	var losers []string
 	for _, m := range methods {
 		entry := finding.ReportedCopy{Object: m.Source.File.Name, Location: methodAt(p, m.Source.Names(), m.Addr)}

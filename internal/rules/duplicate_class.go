@@ -119,9 +119,7 @@ func duplicateSwiftTypes(p *run.Pass) ([]duplicate, map[place]string) {
 	})
 	var h holders
 	for i, image := range images {
-		if lists[i].err != nil {
-			p.BlindTo("unreadable Swift metadata", image.File)
-		}
+		p.Failed(lists[i].err)
 		for _, t := range lists[i].types {
 			h.add(duplicate{Symbol: t.Name, Name: t.Name, Noun: swiftNoun, Library: t.Module}, image, t.Addr)
 		}

@@ -64,7 +64,7 @@ func checkDuplicateState(p *run.Pass) {
 	for _, e := range groupDuplicates(stateDuplicates(p)) {
 		// A warning lists only what it warns of. Its identity does not depend on which those are.
 		if serious := slices.DeleteFunc(slices.Clone(e.Duplicates), isNote); len(serious) > 0 {
-			e.identity, e.Duplicates = e.Identity(), serious
+			e.unlisted, e.Duplicates = e.Duplicates, serious
 		}
 		reportState(p, e, stateOf(e.Duplicates[0]))
 	}

@@ -46,7 +46,7 @@ type embedding struct {
 	Images     []*link.Image
 	Duplicates []duplicate
 
-	identity string        // if it is set, Identity returns it
+	unlisted []duplicate   // lesser ones, which only count towards the identity
 	archived bool          // Library is the name of an archive
 	takers   []*link.Image // those that are shown to have it from there
 }
@@ -214,21 +214,40 @@ func (e *embedding) Names() string {
 
 var libraryVersion = regexp.MustCompile(`(\.\d+)+(\.dylib)?$`)
 
-// Identity is the library, or else the first duplicate, with the libraries that hold it. Their versions and the
-// executable's name are left out, so that it is the same in each program and release.
-func (e *embedding) Identity() string {
-	if e.identity != "" {
-		return e.identity
+// stableName is the same in each program and release: a library's name without its version, or "" for an executable.
+func stableName(image *link.Image) string {
+	if image.Runnable {
+		return ""
 	}
+	return libraryVersion.ReplaceAllString(filepath.Base(image.Name), "$2")
+}
+
+// identify fills in what a baseline goes by, and returns the identity: the libraries that hold the duplicates, with the
+// Swift module or else the first name. It holds no archive's name, since only some scans of a program learn that.
+func (e *embedding) identify(f *finding.Finding) string {
 	var holders []string
 	for _, image := range e.Images {
-		if !image.Runnable {
-			holders = append(holders, libraryVersion.ReplaceAllString(filepath.Base(image.Name), "$2"))
+		if name := stableName(image); name != "" {
+			holders = append(holders, name)
 		}
 	}
 	slices.Sort(holders)
-	first := slices.MinFunc(e.Duplicates, func(a, b duplicate) int { return cmp.Compare(a.Symbol, b.Symbol) })
-	return strings.Join(append(holders, cmp.Or(e.Library, first.Symbol)), "\x00")
+	with := func(last string) string { return strings.Join(append(slices.Clip(holders), last), "\x00") }
+	for _, d := range e.Duplicates {
+		if d.Library != "" { // a Swift type's symbol goes with stripping
+			d.Symbol = d.Name
+		}
+		f.Names = append(f.Names, d.Symbol)
+	}
+	first := slices.MinFunc(slices.Concat(e.Duplicates, e.unlisted), func(a, b duplicate) int {
+		return cmp.Compare(a.Symbol, b.Symbol)
+	})
+	f.Scope = with("images")
+	if e.archived {
+		f.Former = with(e.Library)
+		return with(cmp.Or(first.Library, first.Symbol))
+	}
+	return with(cmp.Or(e.Library, first.Symbol))
 }
 
 // Copies has one entry for each image's copy of the first duplicate.
@@ -261,7 +280,8 @@ func (e *embedding) Report(p *run.Pass, level finding.Level, text finding.Text) 
 			}
 		}
 	}
-	p.Report(f, e.Identity(), text)
+	identity := e.identify(&f)
+	p.Report(f, identity, text)
 	e.supersede(p)
 }
 

@@ -93,6 +93,7 @@ func reportShadowed(p *run.Pass, l *link.Inputs, c *shadow.Case) {
 	var lost, users []*object.File
 	for _, name := range c.Names {
 		names = append(names, symname.Readable(name.Lost.Symbol.Name))
+		f.Names = append(f.Names, name.Lost.Symbol.Name)
 		lost = append(lost, name.Lost.File)
 		users = append(users, name.Users...)
 	}
@@ -108,6 +109,8 @@ func reportShadowed(p *run.Pass, l *link.Inputs, c *shadow.Case) {
 	rival, identity := first.Kept.File.Name, symbol
 	if c.Rival != nil {
 		rival, identity = c.Rival.Name, filepath.Base(c.Rival.Name)
+	} else {
+		f.Scope = filepath.Base(c.Archive.Name)
 	}
 	text := finding.Text{
 		Headline: fmt.Sprintf("%s replaces %s of %s", rival, namesOrCount(names), c.Archive.Name),
