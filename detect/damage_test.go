@@ -40,6 +40,9 @@ var damagedLinks = []string{
 	"programs/static-twice-macos-arm64 app libaudio.dylib libvideo.dylib",
 	"programs/uncaught-macos-x86 app libparser.dylib",
 	"programs/size-clang-O2 app liblarge.so libsmall.so",
+	"programs/removed-macos-arm64 app libcodec.dylib",
+	"programs/older-version-gcc-O2 app libcodec.so",
+	"programs/class-twice-macos-arm64 app libaudio.dylib libvideo.dylib",
 	"objc Cart.o Pay.o",
 	"layout-swift6.0-arm64-macos program-stripped libWide.dylib",
 	"layout-swift6.0-arm64-macos Plain.o Wide.o",
@@ -83,8 +86,7 @@ func layOut(t *testing.T, link, dir string) Options {
 }
 
 func TestTheLinksThatGetDamagedReachEveryRule(t *testing.T) {
-	// No committed file has a fault for these.
-	reached := map[string]bool{"duplicate-class": true, "shadowed-symbol": true}
+	reached := map[string]bool{"shadowed-symbol": true} // no committed archive has that fault
 	for _, link := range damagedLinks {
 		for _, f := range scanSound(t, layOut(t, link, t.TempDir())).Findings {
 			reached[f.Rule] = true

@@ -68,6 +68,8 @@ func TestCommittedPrograms(t *testing.T) {
 		"static-twice-gcc-O2":      "error double-initialization 2 variables are constructed and destroyed",
 		"static-twice-macos-arm64": "warning duplicate-state 2 variables of libpool.a",
 		"uncaught-macos-x86":       "warning duplicate-typeinfo the class ParseError",
+		"removed-macos-arm64":      "error missing-symbol codec_reset(bool)",
+		"older-version-gcc-O2":     "error missing-symbol has it in the version CODEC_1",
 		"size-clang-O2":            "error interposed-symbol weights has 256 bytes",
 	} {
 		t.Run(folder, func(t *testing.T) {

@@ -78,7 +78,7 @@ const (
 	apple       = appleTarget + " -g -fPIC"
 	appleLink   = "ld64.lld-19 -arch arm64 -platform_version macos 15.0 15.0 -undefined dynamic_lookup " +
 		"-oso_prefix . -rpath @executable_path libSystem.tbd"
-	linuxLink = "g++ -fuse-ld=gold -Wl,--no-as-needed,-rpath,$ORIGIN"
+	linuxLink = "g++ -fuse-ld=gold -Wl,--no-as-needed,--allow-shlib-undefined,-rpath,$ORIGIN"
 )
 
 func harmlessFor(prefix string, compilers ...string) (units []unit) {
@@ -117,6 +117,7 @@ func program(cc, link, shared, suffix string, compilers ...string) []image {
 	for i, name := range []string{"audio", "video"} {
 		library := image{name: "lib" + name + suffix, inputs: append(loose(
 			compiled(name, "caller.c", cc+" -DCALLEE=take"),
+			compiled(name+"_needy", "caller.c", cc+" -DCALLEE=gone"),
 			compiled(name+"_codecs", "registry.cpp", cc+" -fvisibility=hidden"),
 			compiled(name+"_parse", "parse.c", fmt.Sprint(cc, " -DOTHER=", i)),
 		), input{archive: "pool", members: []unit{compiled("pool", "pool.c", cc)}})}
@@ -154,7 +155,7 @@ func steadyBuilds() []steadyBuild {
 	return []steadyBuild{
 		{"link", copyRules + " object-overrun shadowed-symbol", []image{staticLink()}},
 		{"objects", copyRules, []image{{inputs: staticLink().inputs, harmless: staticLink().harmless}}},
-		{"ELF program", "duplicate-state double-initialization interposed-symbol",
+		{"ELF program", "duplicate-state double-initialization interposed-symbol missing-symbol",
 			program(gcc, linuxLink, "-shared -Wl,-soname,", ".so", "gcc", "clang-19")},
 		appleProgram(),
 		swift("async-context-overrun", sleep+"/split", committed(sleep, "Pacer Second Main")),

@@ -34,7 +34,8 @@ func (r *reader) Linkage() (*Linkage, error) {
 	if err != nil {
 		return nil, err
 	}
-	versions, indexes := r.versionNames(), r.file.Contents(r.sectionOfKind(elf.SHT_GNU_VERSYM))
+	versions, defined, needed := r.versions()
+	indexes := r.file.Contents(r.sectionOfKind(elf.SHT_GNU_VERSYM))
 	exports := make([]Export, 0, table.count())
 	var imports []Import
 	for i := 1; i < table.count(); i++ {
@@ -62,7 +63,7 @@ func (r *reader) Linkage() (*Linkage, error) {
 			if uses[i]&way != 0 {
 				imports = append(imports, Import{
 					Name: export.Name, Version: export.Version, Library: object.FromAny,
-					Call: way == byCall, Copy: way == byCopy,
+					Call: way == byCall, Copy: way == byCopy, Weak: export.Binding == object.Weak,
 				})
 			}
 		}
@@ -72,7 +73,9 @@ func (r *reader) Linkage() (*Linkage, error) {
 		}
 	}
 	markCopiedAliases(exports)
-	return object.NewLinkage(exports, imports), nil
+	linkage := object.NewLinkage(exports, imports)
+	linkage.Complete, linkage.Versions, linkage.NeededVersions = true, defined, needed
+	return linkage, nil
 }
 
 // describeExport fills in what a symbol's entry says, and reports whether the loader can bind to it.
@@ -166,32 +169,41 @@ func (r *reader) useBy(kind uint32) use {
 	return byAddress
 }
 
-// versionNames returns the versions that the image defines or needs, by index.
-func (r *reader) versionNames() (versions []string) {
+// versions returns all by index, and then those that the image defines and those that it cannot do without.
+func (r *reader) versions() (all, defined []string, needed []object.NeededVersion) {
+	const weakVersion = 2 // among the flags
 	budget := object.NameBudgetOf(r.file.Data)
-	add := func(section int, index uint16, name uint32) {
-		index &^= retiredVersion
-		versions = append(versions, make([]string, max(int(index)+1-len(versions), 0))...)
+	text := func(section int, offset uint32) (name string) {
 		if budget >= 0 {
-			versions[index], _ = object.CString(r.linkedContents(section), uint64(name))
-			budget.Spend(versions[index])
+			name, _ = object.CString(r.linkedContents(section), uint64(offset))
+			budget.Spend(name)
 		}
+		return name
 	}
-	defined := r.sectionOfKind(elf.SHT_GNU_VERDEF)
-	for rest := r.file.Contents(defined); len(rest) >= 20; rest = follow(rest, 16) { // each Verdef
+	add := func(index uint16, name string) string {
+		index &^= retiredVersion
+		all = append(all, make([]string, max(int(index)+1-len(all), 0))...)
+		all[index] = name
+		return name
+	}
+	section := r.sectionOfKind(elf.SHT_GNU_VERDEF)
+	for rest := r.file.Contents(section); len(rest) >= 20; rest = follow(rest, 16) { // each Verdef
 		if first := follow(rest, 12); len(first) >= 8 {
-			add(defined, le.Uint16(rest[4:]), le.Uint32(first))
+			defined = append(defined, add(le.Uint16(rest[4:]), text(section, le.Uint32(first))))
 		}
 	}
-	needed := r.sectionOfKind(elf.SHT_GNU_VERNEED)
-	room := len(r.file.Contents(needed)) / 16                                       // lists may share their tails
-	for rest := r.file.Contents(needed); len(rest) >= 16; rest = follow(rest, 12) { // each Verneed
+	section = r.sectionOfKind(elf.SHT_GNU_VERNEED)
+	room := len(r.file.Contents(section)) / 16                                       // lists may share their tails
+	for rest := r.file.Contents(section); len(rest) >= 16; rest = follow(rest, 12) { // each Verneed
+		library := text(section, le.Uint32(rest[4:]))
 		for each := follow(rest, 8); len(each) >= 16 && room > 0; each = follow(each, 12) {
-			add(needed, le.Uint16(each[6:]), le.Uint32(each[8:]))
-			room--
+			version := add(le.Uint16(each[6:]), text(section, le.Uint32(each[8:])))
+			if room--; le.Uint16(each[4:])&weakVersion == 0 {
+				needed = append(needed, object.NeededVersion{Library: library, Version: version})
+			}
 		}
 	}
-	return versions
+	return all, defined, needed
 }
 
 // follow returns what lies at the distance that a field of a record gives, or nil at the end of a list.

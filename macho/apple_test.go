@@ -68,7 +68,7 @@ func TestDelayedAndLazyLibraries(t *testing.T) {
 	if !slices.Equal(dynamic.Needs[count-2:], want) || dynamic.Needs[0].Delayed {
 		t.Errorf("got %+v", dynamic.Needs)
 	}
-	if !slices.Contains(linkage.Imports, macho.Import{Name: "later", Library: count}) {
+	if !slices.Contains(linkage.Imports, macho.Import{Name: "later", Library: count, Weak: true}) {
 		t.Errorf("the lazy library's name is not among %+v", linkage.Imports)
 	}
 	for _, size := range []int{8, 26, 36, 1 << 20} {

@@ -78,7 +78,9 @@ func (r *reader) Linkage() (*Linkage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return object.NewLinkage(exports, append(imports, lazy...)), nil
+	linkage := object.NewLinkage(exports, append(imports, lazy...))
+	linkage.Complete = true
+	return linkage, nil
 }
 
 // dyldInfo returns the command that images without chained fixups have, if it is whole.

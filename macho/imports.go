@@ -48,7 +48,8 @@ func (r *reader) importedNames() ([]Import, error) {
 		return r.listedImports(), nil
 	}
 	for _, bind := range binds {
-		imports = append(imports, Import{Name: plainName(bind.Name), Library: libraryOf(&bind)})
+		weak := bind.Flags&types.BIND_SYMBOL_FLAGS_WEAK_IMPORT != 0
+		imports = append(imports, Import{Name: plainName(bind.Name), Library: libraryOf(&bind), Weak: weak})
 	}
 	merged := map[string]bool{}
 	for _, each := range imports {
@@ -78,7 +79,8 @@ func (r *reader) listedImports() (imports []Import) {
 		case library >= types.DYNAMIC_LOOKUP_ORDINAL:
 			library = object.FromAny
 		}
-		imports = append(imports, Import{Name: plainName(r.nameOfEntry(at)), Library: library})
+		weak := types.NDescType(desc)&types.WEAK_REF != 0
+		imports = append(imports, Import{Name: plainName(r.nameOfEntry(at)), Library: library, Weak: weak})
 	}
 	return imports
 }
@@ -99,7 +101,7 @@ func (r *reader) chainedImports() ([]Import, error) {
 		if !ok || !budget.Spend(name) {
 			return nil, r.file.Damaged(offset, "an import of the chained fixups is out of range")
 		}
-		imports = append(imports, Import{Name: plainName(name), Library: ordinalOf(entry)})
+		imports = append(imports, Import{Name: plainName(name), Library: ordinalOf(entry), Weak: entry.WeakImport()})
 	}
 	return imports, nil
 }

@@ -64,7 +64,8 @@ func (r *reader) lazyImports() (imports []Import, err error) {
 	}
 	for i, library := range libraries {
 		for _, name := range library.names {
-			imports = append(imports, Import{Name: name, Library: len(dynamic.Needs) - len(libraries) + i + 1})
+			number := len(dynamic.Needs) - len(libraries) + i + 1
+			imports = append(imports, Import{Name: name, Library: number, Weak: library.Optional})
 		}
 	}
 	return imports, nil

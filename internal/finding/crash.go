@@ -20,6 +20,8 @@ const (
 	Watchdog           CrashKind = "watchdog"
 	MemoryKill         CrashKind = "memory-kill"
 	Killed             CrashKind = "killed"
+	MissingSymbol      CrashKind = "missing-symbol"
+	ClassTwice         CrashKind = "implemented-twice" // the Objective-C runtime's warning, in a log without a crash
 	OtherCrash         CrashKind = "other"
 )
 
@@ -36,6 +38,7 @@ type Reach uint8
 const (
 	Never         Reach = iota
 	IfLinked            // only the binary, which was not given, would show
+	InMessage           // among the names that the loader or the runtime gives
 	AtInstruction       // in the innermost frame
 	OnStack             // in any frame
 	InTask              // on the stack, or in the program if a Swift task crashed

@@ -17,6 +17,7 @@ type Program struct {
 	Arch       object.Arch
 	Format     object.Format
 	Images     []*Image // in load order: the executable, its libraries, then each plugin with those that it adds
+	Rooted     bool     // the system's libraries come from a root that the user named, and not from this machine
 
 	sharedOnce sync.Once
 	shared     []Shared

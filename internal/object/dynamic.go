@@ -76,12 +76,21 @@ type Import struct {
 	Library int
 	Call    bool // ELF: for a call or a thread-local, which no executable's stub can serve
 	Copy    bool // ELF: a copy relocation, which looks past the executable
+	Weak    bool // the program starts without it
 }
+
+// NeededVersion is a version of a library, without which an ELF image is not loaded.
+type NeededVersion struct{ Library, Version string }
 
 // Linkage is an image's exports and imports.
 type Linkage struct {
 	Exports []Export
 	Imports []Import
+	// Complete is false for the empty Linkage that stands for one that could not be read.
+	Complete bool
+
+	Versions       []string // ELF: those that it defines
+	NeededVersions []NeededVersion
 
 	exports, imports nameTable
 }

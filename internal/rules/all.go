@@ -9,6 +9,7 @@ var All = []*run.Rule{
 	asyncSizeConflict,
 	asyncRecordTarget,
 	asyncDefaultArgument,
+	missingSymbol,
 	duplicateClass,
 	categoryConflict,
 	swiftLayoutMismatch,

@@ -28,7 +28,12 @@ var duplicateClass = &run.Rule{
 	},
 	Supersedes:   []*run.Rule{duplicateState},
 	CheckProgram: checkClasses,
-	Explains:     runsOtherCode,
+	Explains: func(crash finding.CrashKind, f *finding.Finding) finding.Reach {
+		if crash == finding.ClassTwice {
+			return finding.InMessage
+		}
+		return runsOtherCode(crash, f)
+	},
 }
 
 const classNoun, swiftNoun = "class", "Swift type"

@@ -5,6 +5,7 @@ const (
 
 	freedMemory = "a use after free, or a data race"
 	overflow    = "a write past the end of a buffer"
+	outOfMemory = "the kernel's out-of-memory killer"
 	nullPointer = "a null pointer from C or unsafe code"
 
 	asyncLet = "a compiler bug that tears down 'async let' out of order (swiftlang/swift#81771); " +
@@ -110,10 +111,24 @@ var advice = map[Kind]struct {
 	Killed: {
 		summary: "kill from outside the process",
 		causes: []string{
-			"the kernel's out-of-memory killer", "a time limit",
+			outOfMemory, "a time limit",
 			"an invalid code signature, or a library that could not be loaded",
 		},
 		next: "look for the reason in the system's log, or in the CI job's limits",
+	},
+	MissingSymbol: {
+		summary: "stop by the loader, for a name or a version that it cannot find", linkFault: true,
+		causes: []string{
+			"the library that was loaded is another than the one that was scanned, as through the library path",
+			"the name is newer than the system that the program ran on, and is not imported weakly",
+			"a plugin that was not named with --plugin",
+		},
+		next: "scan the files as they are installed, with the same --library-path, --sysroot and --plugin",
+	},
+	ClassTwice: {
+		summary: "warning of the Objective-C runtime that a class is implemented twice", linkFault: true,
+		causes: []string{"one of the two is in a framework of Apple's, or in an image that was not scanned"},
+		next:   "scan both images that the message names; rename your class if the other is Apple's",
 	},
 	Unsaid: {
 		summary: "crash of a kind that the log does not give", linkFault: true,

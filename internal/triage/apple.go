@@ -69,12 +69,15 @@ func (c *Crash) terminated(reason string) {
 		kind = Watchdog
 	case memoryReason().MatchString(reason):
 		kind = MemoryKill
+	case strings.Contains(reason, "Symbol missing"):
+		kind = MissingSymbol
 	case otherReason().MatchString(reason):
 		kind = Killed
 	}
 	if kind != "" && (c.stated == "" || c.stated == Killed) {
 		c.says(kind, reason)
 	}
+	c.readMissing(reason)
 }
 
 // A line has a number, an address or both. Without an address, more than one space must end the image's name.

@@ -21,11 +21,12 @@ type Crash struct {
 	Frames  []Frame  `json:"frames,omitempty"`  // of the thread that crashed, innermost first
 
 	images   []image
-	stated   Kind // what Message says
-	reported bool // Signal is from a crash report or a debugger, not from a shell
-	guessed  bool // the log does not say that Frames are those of the thread that crashed
-	headed   bool // a heading says that the thread crashed
-	trapped  bool // the instruction is one that compilers emit on purpose
+	named    []string // the symbols, versions or classes that the loader or the runtime complains of
+	stated   Kind     // what Message says
+	reported bool     // Signal is from a crash report or a debugger, not from a shell
+	guessed  bool     // the log does not say that Frames are those of the thread that crashed
+	headed   bool     // a heading says that the thread crashed
+	trapped  bool     // the instruction is one that compilers emit on purpose
 }
 
 // Frame is one function on the stack.

@@ -22,6 +22,8 @@ const (
 	Watchdog           = finding.Watchdog
 	MemoryKill         = finding.MemoryKill
 	Killed             = finding.Killed
+	MissingSymbol      = finding.MissingSymbol
+	ClassTwice         = finding.ClassTwice
 	Other              = finding.OtherCrash
 
 	// Unsaid is for a stack that is only said to have crashed. Rules are asked about it as about a memory fault.

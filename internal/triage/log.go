@@ -37,6 +37,7 @@ type Log struct {
 	Problems []string // what could not be read
 
 	seen                  map[string]*Crash
+	classes               *Crash
 	dropped               int
 	bytes, lines, matches int // read so far
 }
@@ -188,7 +189,9 @@ func (l *Log) add(crash *Crash) {
 }
 
 func (l *Log) finish() (*Log, error) {
-	l.dropEchoes()
+	if l.dropEchoes(); len(l.Crashes) == 0 && l.classes != nil {
+		l.Crashes = []*Crash{l.classes}
+	}
 	switch {
 	case l.dropped > 0:
 		l.Problems = append(l.Problems,

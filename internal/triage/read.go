@@ -45,7 +45,8 @@ type sign struct {
 }
 
 var signs = [][]sign{
-	lldbSigns, gdbSigns, swiftSigns, appleSigns, messageSigns, shellSigns, serviceSigns, pastedSigns,
+	lldbSigns, gdbSigns, swiftSigns, appleSigns, messageSigns, missingSigns, classSigns, shellSigns,
+	serviceSigns, pastedSigns,
 }
 
 // reader goes through a log once.

@@ -153,7 +153,7 @@ func (s *stack) inAsyncCode() bool {
 
 // relate finds the most direct tie between a finding and the stack.
 func (s *stack) relate(f *finding.Finding) tie {
-	var ties []tie
+	ties := s.byLoader(f)
 	if s.binary != nil {
 		for _, subject := range s.binary.subjects(f) {
 			if how, ok := s.reached[subject]; ok {

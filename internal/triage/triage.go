@@ -150,7 +150,7 @@ func (v *Verdict) explain(findings []finding.Finding, binaries []*binary) {
 			} else if stacks[at] == nil {
 				stacks[at] = newStack(v.Crash, binaries[at], v.Builds[at])
 			}
-			if how := stacks[at].relate(f); stacks[at].reaches(reach, how) {
+			if how := stacks[at].relate(f); stacks[at].reaches(reach, f, how) {
 				ties = append(ties, how)
 			}
 		}
@@ -195,10 +195,12 @@ func reachOf(kind Kind, f *finding.Finding) finding.Reach {
 }
 
 // reaches reports whether a finding with that tie to the stack can explain the crash.
-func (s *stack) reaches(reach finding.Reach, t tie) bool {
+func (s *stack) reaches(reach finding.Reach, f *finding.Finding, t tie) bool {
 	// Damage to memory can show far from its cause, if that is what the log shows.
 	anywhere := t.relation != OnlyPresent || !s.foreign() && s.crash.Kind != Unsaid
 	switch frames := s.crash.Frames; reach {
+	case finding.InMessage:
+		return s.byLoader(f) != nil || len(s.crash.named) == 0 && anywhere
 	case finding.AtInstruction:
 		if len(frames) == 0 || frames[0].Function == "" && !slices.Contains(s.own, 0) && !systemImage(frames[0].Image) {
 			return anywhere
@@ -226,6 +228,8 @@ func (v *Verdict) advise(scan *finding.Report, wrongBuild bool) {
 	}
 	needsBinary := func(f finding.Finding) bool { return reachOf(v.Kind, &f) == finding.IfLinked }
 	switch {
+	case len(v.Explanations) > 0 && v.Kind == MissingSymbol:
+		v.NextStep = "apply the fix"
 	case len(v.Explanations) > 0:
 		f := v.Explanations[0].Finding
 		v.NextStep = fmt.Sprintf("apply the fix; 'linkonce explain %s PATH' shows the copies", f.Fingerprint)
@@ -248,6 +252,9 @@ func (v *Verdict) advise(scan *finding.Report, wrongBuild bool) {
 func (v *Verdict) otherCauses() []string {
 	var likely, others []string
 	for _, cause := range advice[v.Kind].causes {
+		if cause == outOfMemory && v.Message != "" { // the system has given another reason
+			continue
+		}
 		points := func(f Frame) bool { return strings.Contains(spelling(f.Function), pointers[cause]) }
 		if pointers[cause] != "" && slices.ContainsFunc(v.Frames, points) {
 			likely = append(likely, cause+" (the stack points to this)")

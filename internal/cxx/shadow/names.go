@@ -38,14 +38,10 @@ func strongIn(file *object.File) iter.Seq[*object.Symbol] {
 
 func readable(s *object.Symbol) string { return symname.Readable(s.Name) }
 
-var runtimeLibrary = regexp.MustCompile(
-	`^lib(c|m|m-[\d.]+|mvec|c_nonshared|pthread|gcc|gcc_eh|unwind|` +
-		`stdc\+\+|supc\+\+|c\+\+|c\+\+abi|clang_rt\..*|[almt]san|ubsan)\.(a|so[.\d]*)$`)
-
 // isRuntime reports whether a library is the toolchain's own: it is called so, and defines names that are reserved.
 func (s *survey) isRuntime(library *link.Archive) bool {
 	return library != nil && s.runtimes.Get(library, func() bool {
-		return runtimeLibrary.MatchString(filepath.Base(library.Name)) &&
+		return link.IsRuntime(library.Name) &&
 			slices.ContainsFunc(slices.Collect(maps.Keys(s.definedIn(library))), func(name string) bool {
 				return !cxxname.IsAuthored(name)
 			})
