@@ -116,6 +116,7 @@ func TestAnArchiveThatEndsBetweenMembers(t *testing.T) {
 func TestDamageInsideAnImage(t *testing.T) {
 	for folder, c := range map[string]struct{ file, section, scanned string }{
 		"programs/static-twice-gcc-O2": {"libaudio.so", ".dynamic", "app"},
+		"objc":                         {"merged.dylib", "__objc_classlist", "merged.dylib"},
 	} {
 		b := newBuild(t, folder)
 		file := testutil.File(t, folder, c.file)

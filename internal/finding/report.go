@@ -37,12 +37,15 @@ type Coverage struct {
 	RulesOff            []string      `json:"rules_off,omitempty"` // turned off in the command's settings
 
 	Programs []ProgramSummary `json:"programs,omitempty"`
-	Unseen   []Unseen         `json:"-"` // the files that Blind counts
-	Gaps     []Gap            `json:"-"` // all that Problems, Skipped and Blind show
-	Included []string         `json:"-"` // the response files and linker scripts that were read
+	// LibrariesApart counts the libraries that no program loads, and that were not compared with each other.
+	LibrariesApart int `json:"libraries_apart,omitempty"`
+
+	Unseen   []Unseen `json:"-"` // the files that Blind counts
+	Gaps     []Gap    `json:"-"` // all that Problems, Skipped and Blind show
+	Included []string `json:"-"` // the response files and linker scripts that were read
 }
 
-// ProgramSummary is one executable that was checked together with its dynamic libraries.
+// ProgramSummary is one executable, or a library that none loads, that was checked with its dynamic libraries.
 type ProgramSummary struct {
 	Executable      string   `json:"executable"`
 	Arch            string   `json:"arch"`

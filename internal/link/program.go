@@ -11,6 +11,7 @@ import (
 )
 
 // Program is an executable with the dynamic libraries that load into its process, for one architecture.
+// Where no executable loads a library, that library is in the executable's place.
 // Its methods are safe for concurrent use.
 type Program struct {
 	Executable *Image
@@ -32,9 +33,10 @@ type Image struct {
 	*object.Dynamic
 	*object.Linkage
 
-	System   bool // it came with the operating system
-	Plugin   bool // it is loaded at run time
-	Followed bool // it was not named, so its own link is not checked
+	System    bool // it is the toolchain's own runtime, such as libc, or on Apple's platforms the system's
+	Installed bool // it was only followed into the system's folders
+	Plugin    bool // it is loaded at run time
+	Followed  bool // it was not named, so its own link is not checked
 
 	// Stage is 0 for what loads at the start, and then counts the plugins.
 	Stage int

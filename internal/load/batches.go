@@ -36,7 +36,8 @@ func (o *opener) postpone(entries []entry) (now, later []entry) {
 	o.pool.Each(len(entries), func(_, i int) {
 		path := entries[i].path
 		isProgram[i] = !linklist.IsInputName(path) && !strings.Contains(path, ".app/") &&
-			!slices.Contains(o.request.Plugins, path) && filekind.IsProgram(path)
+			!slices.Contains(o.request.Plugins, path) && !slices.Contains(o.request.GlobalPlugins, path) &&
+			filekind.IsProgram(path)
 	})
 	seen := map[*source]bool{}
 	for i, e := range entries {

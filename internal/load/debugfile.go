@@ -5,10 +5,12 @@ import (
 	"hash/crc32"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
+	"linkonce/internal/load/libpath"
 	"linkonce/internal/object"
 )
 
@@ -29,7 +31,7 @@ func (o *opener) debugFileOf(image *object.File) (found *object.File) {
 	}
 	paths := dsymPaths(image.Path)
 	if !image.Traits().DebugBundles {
-		paths = debugPaths(image)
+		paths = debugPaths(image, o.searchesFor(image.Path))
 	}
 	var others []*source
 	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return !filekind.IsRegular(path) }) {
@@ -110,18 +112,23 @@ func debugLink(image *object.File) (name string, checksum uint32) {
 	return "", 0
 }
 
-func debugPaths(image *object.File) (paths []string) {
+func debugPaths(image *object.File, systems []*libpath.Search) (paths []string) {
 	resolved := buildtree.Real(image.Path)
+	var installed []string // in a system's folder of debug files
 	if name, _ := debugLink(image); name != "" {
 		for _, folder := range []string{filepath.Dir(image.Path), filepath.Dir(resolved)} {
 			paths = append(paths, filepath.Join(folder, name), filepath.Join(folder, ".debug", name))
 		}
-		paths = append(paths, filepath.Join(systemDebugFolder, filepath.Dir(resolved), name))
+		installed = append(installed, filepath.Join(strings.TrimPrefix(filepath.Dir(resolved), systems[0].Root), name))
 	}
 	paths = append(paths, image.Path+".debug")
-	if id := image.Build().ID; len(id) > 2 {
-		for _, folder := range []string{filepath.Dir(image.Path), systemDebugFolder} {
-			paths = append(paths, filepath.Join(folder, ".build-id", id[:2], id[2:]+".debug"))
+	if id := buildIDOf(image); len(id) > 2 {
+		byID := filepath.Join(".build-id", id[:2], id[2:]+".debug")
+		paths, installed = append(paths, filepath.Join(filepath.Dir(image.Path), byID)), append(installed, byID)
+	}
+	for _, system := range append(slices.Clip(systems), new(libpath.Search)) {
+		for _, path := range installed {
+			paths = append(paths, system.Rooted(filepath.Join(systemDebugFolder, path)))
 		}
 	}
 	return paths

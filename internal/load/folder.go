@@ -3,29 +3,39 @@ package load
 import (
 	"cmp"
 	"maps"
+	"math"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 )
 
-// folder is a build folder, bundle or zip file that the user named, or a zip file in one.
+// folder is a build folder, bundle or package that the user named, or a package in one.
 type folder struct {
 	buildtree.Contents
-	name   string
-	root   string // its path, without symbolic links
-	images []entry
-	zips   []*folder // those in it
-	listed bool      // its lists gave a link
+	name     string
+	root     string // its path, without symbolic links
+	images   []entry
+	packages []*folder // those in it
+	listed   bool      // its lists gave a link
 }
 
-// readFolder returns a folder, and then the zip files in it at any depth.
+// readFolder returns a folder, and then the packages in it at any depth.
 func (o *opener) readFolder(path string) []*folder {
 	found := &folder{Contents: o.finder.Folder(path), root: buildtree.Real(path)}
 	found.name, _ = o.store.unpacked.Shown(path)
 	// Of the hard links to one file, such as Cargo makes, the shortest path is the name that people know.
-	byLength := func(a, b string) int { return cmp.Compare(len(a), len(b)) }
+	// A symbolic link comes last, since a library finds others from where it really lies.
+	penalty := map[string]int{}
+	for _, image := range found.Images {
+		if info, err := os.Lstat(image); err == nil && !info.Mode().IsRegular() {
+			penalty[image] = math.MaxInt32
+		}
+	}
+	byLength := func(a, b string) int { return cmp.Compare(penalty[a]+len(a), penalty[b]+len(b)) }
 	sources := map[string]*source{}
 	for _, image := range slices.SortedStableFunc(slices.Values(found.Images), byLength) {
 		name := image
@@ -38,16 +48,20 @@ func (o *opener) readFolder(path string) []*folder {
 		found.images = append(found.images, entry{source: sources[image], image: true})
 	}
 	o.debugFiles = append(o.debugFiles, sourcesOf(o.entriesAt(found.DebugFiles))...)
-	for _, zip := range found.Zips {
-		found.zips = append(found.zips, o.readZip(zip, false)...)
+	for _, each := range found.Packages {
+		found.packages = append(found.packages, o.readPackage(each, false)...)
 	}
-	return append([]*folder{found}, found.zips...)
+	return append([]*folder{found}, found.packages...)
 }
 
-func (o *opener) readZip(path string, named bool) []*folder {
+// productExtensions are those of packages that hold programs. Other zip and tar files may hold anything.
+var productExtensions = strings.Fields(".ipa .apk .aar .aab .whl .deb")
+
+// readPackage unpacks a zip file, a tar file or a Debian package.
+func (o *opener) readPackage(path string, named bool) []*folder {
 	name, _ := o.store.unpacked.Shown(path)
 	owner := ownerIf(named)
-	if !named && filepath.Ext(path) == ".zip" { // the other kinds are products, but this may be anything
+	if !named && !slices.Contains(productExtensions, filepath.Ext(path)) {
 		owner = finding.Nobody
 	}
 	at, faults, err := o.store.unpacked.Add(path)
@@ -104,7 +118,7 @@ func (o *opener) gaveNothing(f *folder) bool {
 
 // checkFolderUsed refuses a named folder of which nothing could be checked.
 func (o *opener) checkFolderUsed(f *folder) {
-	if !o.gaveNothing(f) || slices.ContainsFunc(f.zips, func(zip *folder) bool { return !o.gaveNothing(zip) }) {
+	if !o.gaveNothing(f) || slices.ContainsFunc(f.packages, func(inner *folder) bool { return !o.gaveNothing(inner) }) {
 		return
 	}
 	inside := slices.IndexFunc(o.Gaps, func(g finding.Gap) bool {

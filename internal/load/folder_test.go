@@ -122,9 +122,9 @@ func TestFoldersThatAreNotEntered(t *testing.T) {
 		"meson-private/sanitycheckc.exe"} {
 		s.Write("out/"+path, fixture(t, sleep, "split-stripped"))
 	}
-	s.Write("out/sdk.tar.gz", "")
+	s.Write("out/sdk.dmg", "")
 	expect(t, "out", "out/app:", "skipped out/checkouts: a folder of this name is taken to hold sources…",
-		"skipped out/sdk.tar.gz: a package or binary of a kind that is not read")
+		"skipped out/sdk.dmg: a package or binary of a kind that is not read")
 }
 
 func TestInputsThatAreNamedAndNotThere(t *testing.T) {

@@ -201,11 +201,17 @@ func TestGeneratedProgramsBindAsTheLoaderDoes(t *testing.T) {
 				libraries = append(libraries, name)
 			}
 			plugins := []string{g.library("p", libraries), g.library("q", libraries)}
+			const now, global = 2, 0x100
+			globals := int(seed % 2) // how many of the plugins are opened so
 			g.Write("app.c", g.source("app", false, true)+fmt.Sprintf(`void *dlopen(const char *, int);
-				int main(void) { return !dlopen("./%s", 2) || !dlopen("./%s", 2); }`, plugins[0], plugins[1]))
+				int main(void) { return !dlopen("./%s", %d) || !dlopen("./%s", %d); }`,
+				plugins[0], now|global*globals, plugins[1], now))
 			g.link("app", "app", g.pick("-fPIE -pie", "-fno-pic -no-pie")+" "+g.pick("", "-rdynamic"), libraries)
 
-			set := openPrograms(t, Request{Paths: []string{"app"}, Plugins: plugins, LibraryPaths: []string{"other"}})
+			set := openPrograms(t, Request{
+				Paths: []string{"app"}, GlobalPlugins: plugins[:globals], Plugins: plugins[globals:],
+				LibraryPaths: []string{"other"},
+			})
 			if len(set.Programs) != 1 || len(skipped(set))+len(problems(set)) > 0 {
 				t.Fatal(outline(set))
 			}

@@ -10,6 +10,7 @@ import (
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/load/buildtree"
+	"linkonce/internal/load/libpath"
 	"linkonce/internal/load/stale"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -23,20 +24,25 @@ type Request struct {
 	NoDiscover  bool
 	Arch        string
 
-	Plugins      []string // libraries that each program loads at run time, in order
-	LibraryPaths []string // folders that the loader searches first
-	Sysroot      string   // where the programs' absolute paths lie
+	Plugins       []string // libraries that each program loads at run time, in order
+	GlobalPlugins []string // the same, opened before those and with RTLD_GLOBAL
+	Together      bool     // the libraries that no program loads are linked into one
+	LibraryPaths  []string // folders that the loader searches first
+	Sysroot       string   // where the programs' absolute paths lie
 
 	// Use, if set, is given the links and programs a few at a time, and Set.Links and Set.Programs stay empty.
 	// When it returns, it must have let go of the executables. An inner link may have come in an earlier call.
 	Use func(*Set, []*link.Inputs, []*link.Program)
 }
 
+func (r *Request) all() []string { return slices.Concat(r.Paths, r.GlobalPlugins, r.Plugins) }
+
 // Set is everything that a request names. Its files are valid until Close.
 type Set struct {
 	Links    []*link.Inputs  // inner links too, each once
 	Programs []*link.Program // those with at least one library on disk
 	Gaps     []finding.Gap
+	Apart    int      // the libraries that no program loads, and that were not compared with each other
 	Included []string // the paths of the response files and linker scripts that lists led to
 
 	store  *store
@@ -67,14 +73,17 @@ type opener struct {
 	overlap    *overlap     // nil but during a hand-over
 	prepared   *stale.Cache // nil while there is one binary
 
-	folders []*folder
-	indexes map[indexKey]*objectIndex
-	used    map[*object.File]bool // the objects in links, if there are folders
+	search   libpath.Search             // in the sysroot
+	searches map[string]*libpath.Search // in tar files, by their folder
+
+	containers map[string][]*folder // by the path that the user gave
+	folders    []*folder
+	indexes    map[indexKey]*objectIndex
+	used       map[*object.File]bool // the objects in links, if there are folders
 }
 
 // Open reads what a request names. Whatever cannot be read is in Gaps.
 func Open(pool *work.Pool, request Request) *Set {
-	request.Paths = slices.Concat(request.Paths, request.Plugins)
 	o := newOpener(pool, request, newStore(pool, archNamed(request.Arch)))
 	o.endPass = pool.Pass("read")
 	defer func() { o.endPass() }()
@@ -90,16 +99,18 @@ func newOpener(pool *work.Pool, request Request, files *store) *opener {
 		Set: &Set{store: files}, pool: pool, request: request, arch: files.arch,
 		working: buildtree.Real("."), finder: buildtree.New(pool), inner: map[*object.File]*link.Inputs{},
 		debugUsed: map[string]bool{}, indexes: map[indexKey]*objectIndex{}, used: map[*object.File]bool{},
+		containers: map[string][]*folder{}, searches: map[string]*libpath.Search{},
 		noted: map[gapKey]int{}, unwanted: map[string]bool{}, names: new(link.Names),
 	}
 }
 
 func (o *opener) open() {
+	canSearch := o.readSearchFlags()
 	named := o.readNamed()
 	if len(named.binaries)+len(named.later) > 1 {
 		o.prepared = new(stale.Cache)
 	}
-	programs := o.newJoiner()
+	programs := o.newJoiner(canSearch)
 	if len(named.binaries) > 0 {
 		o.linkAndJoin(programs, named.binaries, named.candidates, named.origin)
 	} else {
@@ -117,7 +128,7 @@ func (o *opener) open() {
 	o.handOver()
 	fails := func(g finding.Gap) bool { return g.Effect() == finding.Fails }
 	if !o.hasLinks() && !slices.ContainsFunc(o.Gaps, fails) {
-		o.nothingToScan(slices.Concat(o.request.Paths, o.request.ObjectLists), o.Gaps)
+		o.nothingToScan(slices.Concat(o.request.all(), o.request.ObjectLists), o.Gaps)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/linklist"
+	"linkonce/internal/load/unpack"
 	"linkonce/internal/object"
 )
 
@@ -36,16 +37,20 @@ type namedInputs struct {
 	later      []entry // executables that are still to be read
 	candidates []candidate
 	origin     string
-	folders    []*folder // without the zip files in them
+	folders    []*folder // without the packages in them
 }
 
 func (o *opener) readNamed() (named namedInputs) {
 	var paths, images, listed []entry
 	var origins []string
 	for _, path := range o.namedFiles() {
+		if _, repeated := o.containers[path]; repeated {
+			continue
+		}
 		if found, container := o.readContainer(path); container {
 			named.folders = append(named.folders, found[:min(1, len(found))]...)
 			o.folders = append(o.folders, found...)
+			o.containers[path] = found
 			for _, f := range found {
 				images = append(images, f.images...)
 			}
@@ -123,16 +128,17 @@ func namedPaths(entries ...[]entry) map[string]bool {
 	return paths
 }
 
-// readContainer reads a folder or a zip file, and reports whether the path is one.
+// readContainer reads a folder or a package, and reports whether the path is one.
 func (o *opener) readContainer(path string) ([]*folder, bool) {
 	if buildtree.IsFolder(path) {
 		return o.readFolder(path), true
 	}
-	if !linklist.IsInputName(path) {
-		if kind, _ := filekind.At(path); kind == filekind.Zip || kind == filekind.Other && buildtree.IsZipName(path) &&
-			filekind.IsRegular(path) {
-			return o.readZip(path, true), true
-		}
+	if linklist.IsInputName(path) {
+		return nil, false
+	}
+	if kind, _ := filekind.At(path); unpack.FormatAt(path) != unpack.None ||
+		kind == filekind.Other && buildtree.IsPackageName(path) && filekind.IsRegular(path) {
+		return o.readPackage(path, true), true
 	}
 	return nil, false
 }
@@ -203,7 +209,7 @@ func (o *opener) parseList(name string) (*linklist.List, error) {
 
 // namedFiles returns the request's paths, with a dSYM bundle replaced by the files in it.
 func (o *opener) namedFiles() (paths []string) {
-	for _, path := range o.request.Paths {
+	for _, path := range o.request.all() {
 		if inside := buildtree.FilesOfDSYM(path); len(inside) > 0 {
 			paths = append(paths, inside...)
 		} else {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"linkonce/internal/finding"
-	"linkonce/internal/link"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/linklist"
@@ -150,11 +149,6 @@ func OwnerOfCompanion(of *object.File, path string) finding.Owner {
 		return finding.Own
 	}
 	return finding.ReadyMadePart
-}
-
-// IsRuntime reports whether a library is a part of Swift's own runtime.
-func IsRuntime(image *link.Image) bool {
-	return image.System && image.File.Traits().TwoLevelNames || strings.Contains(image.File.Path, "/lib/swift/")
 }
 
 // withoutStubs drops Xcode's stub executables and preview libraries, which hold none of the user's code.

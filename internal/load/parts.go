@@ -62,6 +62,9 @@ func (s *store) read(p *part) {
 			p.other = string(p.file.Arch)
 			p.file = nil
 		}
+		if p.file != nil {
+			p.file.Sysroot = s.sysroot
+		}
 		if p.file != nil && p.mapping != nil {
 			p.file.Evict = evictFrom(p.mapping)
 			if indexer, ok := p.file.Details.(object.Indexer); ok {

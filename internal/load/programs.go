@@ -1,17 +1,13 @@
 package load
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
-	"linkonce/internal/load/libpath"
 	"linkonce/internal/object"
 )
 
@@ -22,7 +18,10 @@ type library struct {
 	dynamic *object.Dynamic
 	linkage *object.Linkage
 	named   bool
+	runtime bool // it is the toolchain's own
 	joined  bool
+	opened  bool // as a plugin
+	global  bool // with RTLD_GLOBAL
 	needed  bool // by another image
 	debug   func() *object.File
 	inputs  func() *link.Inputs
@@ -31,26 +30,33 @@ type library struct {
 // joiner gathers the programs of a set.
 type joiner struct {
 	*opener
-	search    libpath.Search
 	libraries map[*object.File]*library // nil for one whose commands are damaged
 	given     []*library                // those that were named, or lie in a named folder
 	atPath    map[string]*source        // nil where there is no file
 	lacking   map[finding.Gap]bool
-	plugins   []*library
 	inUse     []*library // by some program, and still without their linkage
+
+	findPluginsOnce func()
+	plugins         []*library // from the flags, in load order
+	pluginsByFlag   []pluginFlag
+	amongPlugins    map[string]bool // the paths of the images in folders of plugins
+	onlyHost        string          // the path of the named executable, if there is exactly one
+	namedBeside     []*library      // the libraries that were named beside it
 
 	followed     *opener // reads the links of followed libraries, which are no part of the coverage
 	followedLock sync.Mutex
 }
 
-func (o *opener) newJoiner() *joiner {
+func (o *opener) newJoiner(canSearch bool) *joiner {
 	j := &joiner{
 		opener: o, libraries: map[*object.File]*library{}, atPath: map[string]*source{},
-		lacking: map[finding.Gap]bool{},
+		lacking: map[finding.Gap]bool{}, amongPlugins: map[string]bool{},
 	}
-	if j.readSearchFlags() {
+	j.findPluginsOnce = sync.OnceFunc(j.findPlugins)
+	if canSearch {
 		j.followed = newOpener(o.pool, o.request, o.store)
 		j.followed.debugFiles = o.debugFiles
+		j.followed.search.Root = o.search.Root
 	}
 	return j
 }
@@ -65,36 +71,14 @@ func (j *joiner) joinAll(links []*link.Inputs) {
 	for _, made := range links {
 		j.addGiven(made)
 	}
-	if j.plugins == nil {
-		j.plugins = j.namedPlugins()
-	}
+	j.findPluginsOnce()
 	ready := len(j.Programs)
 	for _, executable := range j.given[known:] {
 		if executable.dynamic.Runnable && !slices.Contains(j.plugins, executable) {
-			j.joinProgramsOf(executable, j.plugins)
+			j.joinProgramsOf(executable, j.pluginsOf(executable))
 		}
 	}
 	j.readLinkage(j.Programs[ready:])
-}
-
-// joinRoots makes a program of each test bundle that has no host here, since xctest will load it.
-func (j *joiner) joinRoots() {
-	if j.followed == nil {
-		return
-	}
-	ready := len(j.Programs)
-	for _, each := range j.given {
-		if !each.joined && isTestBundle(each) && !slices.Contains(j.plugins, each) {
-			j.join(each, nil)
-		}
-	}
-	j.readLinkage(j.Programs[ready:])
-}
-
-func isTestBundle(image *library) bool {
-	around := bundlesAround(image.real)
-	return len(around) > 0 && filepath.Ext(around[0]) == ".xctest" && !image.dynamic.Runnable &&
-		image.dynamic.InstallName == ""
 }
 
 // forget lets go of the slices of a file, and reports whether it could: a library may still be needed.
@@ -109,37 +93,6 @@ func (j *joiner) forget(files []*object.File) bool {
 		delete(j.libraries, file)
 	}
 	return len(files) > 0
-}
-
-func (j *joiner) checkPluginsUsed() {
-	if j.followed != nil && j.plugins == nil {
-		j.plugins = j.namedPlugins()
-	}
-	for _, plugin := range j.plugins {
-		if !slices.ContainsFunc(j.plugins,
-			func(slice *library) bool { return slice.real == plugin.real && slice.joined }) {
-			j.refuse(plugin.file.Name, "is given as a plugin, but no executable for %s is named to load it",
-				targetOf(plugin.file))
-		}
-	}
-}
-
-func (j *joiner) readSearchFlags() (ok bool) {
-	if root := j.request.Sysroot; root != "" {
-		if info, err := os.Stat(root); err != nil || !info.IsDir() {
-			j.refuse(root, "no such folder, though --sysroot names it")
-			return false
-		}
-		j.search.Root = strings.TrimSuffix(buildtree.Real(root), "/")
-	}
-	for _, value := range j.request.LibraryPaths {
-		folders := []string{value}
-		if _, err := os.Stat(value); err != nil { // it may be the variable's value, pasted whole
-			folders = slices.DeleteFunc(filepath.SplitList(value), func(folder string) bool { return folder == "" })
-		}
-		j.search.Folders = append(j.search.Folders, folders...)
-	}
-	return true
 }
 
 func (j *joiner) addGiven(made *link.Inputs) {
@@ -162,8 +115,10 @@ func (j *joiner) libraryOf(file *object.File, named bool) *library {
 		j.leaveOut(err, j.ownerOfUnloadable(file))
 		return nil
 	}
+	path := buildtree.Real(file.Path)
 	j.libraries[file] = &library{
-		file: file, real: buildtree.Real(file.Path), dynamic: dynamic, named: named,
+		file: file, real: path, dynamic: dynamic, named: named,
+		runtime: j.searchesFor(path)[0].IsRuntime(file, dynamic.InstallName, path),
 		debug: sync.OnceValue(func() *object.File {
 			defer j.lockFollowed()()
 			return j.followed.debugFileOf(file)
@@ -193,69 +148,21 @@ func (j *joiner) lockFollowed() (release func()) {
 	return j.followedLock.Unlock
 }
 
-// namedPlugins returns each slice of each plugin, in load order.
-func (j *joiner) namedPlugins() (plugins []*library) {
-	for _, path := range j.request.Plugins {
-		found := j.store.find(path, path)
-		for _, file := range found.files {
-			if plugin := j.libraries[file]; plugin != nil && file.Kind == object.Shared {
-				plugins = append(plugins, plugin)
-			} else if file.Kind != object.Shared {
-				j.refuse(path, "is given as a plugin, but is not a dynamic library")
-			}
-		}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			plugins = append(plugins, j.bundled(buildtree.Real(path))...)
-		}
-	}
-	return plugins
-}
-
-// bundled returns the images whose innermost bundle is the one at a path.
-func (j *joiner) bundled(bundle string) (images []*library) {
-	for _, each := range j.given {
-		if around := bundlesAround(each.real); len(around) > 0 && around[0] == bundle {
-			images = append(images, each)
-		}
-	}
-	if len(images) == 0 {
-		j.refuse(j.shown(bundle),
-			"is given as a plugin, but is a folder and no bundle; name the library in it")
-	}
-	return images
-}
-
 // joinProgramsOf adds an executable's program. Test bundles are run one at a time, so each makes a program with it.
 func (j *joiner) joinProgramsOf(executable *library, plugins []*library) {
-	plugins = slices.DeleteFunc(slices.Clone(plugins), func(plugin *library) bool {
-		return targetOf(plugin.file) != targetOf(executable.file)
-	})
+	for _, plugin := range plugins {
+		plugin.opened = true
+	}
 	hosted := false
 	for _, each := range j.given {
 		if targetOf(each.file) == targetOf(executable.file) && j.hosts(executable, each) {
 			hosted = true
-			j.join(executable, append(slices.Clip(plugins), each))
+			j.join([]*library{executable}, append(slices.Clip(plugins), each))
 		}
 	}
 	if !hosted {
-		j.join(executable, plugins)
+		j.join([]*library{executable}, plugins)
 	}
-}
-
-// hosts reports whether an image is that of a test bundle in the app whose main executable is given.
-func (j *joiner) hosts(executable, image *library) bool {
-	if !isTestBundle(image) {
-		return false
-	}
-	around, home := bundlesAround(image.real), bundlesAround(executable.real)
-	if len(around) < 2 || len(home) == 0 || around[1] != home[0] {
-		return false
-	}
-	// An app that was renamed has no executable of its name. Then any may be the main one.
-	isMain := func(each *library) bool {
-		return each.dynamic.Runnable && filepath.Base(each.real)+".app" == filepath.Base(home[0])
-	}
-	return isMain(executable) || !slices.ContainsFunc(j.bundled(home[0]), isMain)
 }
 
 // readLinkage reads the exports and imports of each image in use, once.

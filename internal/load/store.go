@@ -30,6 +30,7 @@ const (
 type store struct {
 	pool     *work.Pool
 	arch     object.Arch
+	sysroot  string
 	sources  map[identity]*source // by identity
 	unpacked *unpack.Folder
 

@@ -124,6 +124,10 @@ func gapLines(coverage finding.Coverage) (lines []string) {
 	}) {
 		lines = append(lines, wrapped("Not checked by "+strings.Join(gap.values, ", ")+" in "+gap.key)...)
 	}
+	if coverage.LibrariesApart > 0 {
+		lines = append(lines, wrapped(fmt.Sprintf("Not compared with each other: %d libraries that no program loads; "+
+			"use --plugin or --together if they meet in one process.", coverage.LibrariesApart))...)
+	}
 	if len(coverage.RulesOff) > 0 {
 		lines = append(lines, wrapped("Turned off in the settings: "+strings.Join(coverage.RulesOff, ", "))...)
 	}

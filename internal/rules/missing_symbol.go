@@ -55,7 +55,7 @@ func isThisMachines(program *link.Program, library *link.Image) bool {
 
 func short(image *link.Image) string { return filepath.Base(image.Name) }
 
-func isSystems(image *link.Image) bool { return image.System && image.Followed }
+func isSystems(image *link.Image) bool { return image.System && image.Followed || image.Installed }
 
 func reportMissing(p *run.Pass, lack *missing.Lack) {
 	var f finding.Finding

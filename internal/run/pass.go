@@ -114,7 +114,7 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 	p.Supersede(f.Symbol)
 	f.Rule = p.rule.ID
 	f.Level = cmp.Or(f.Level, p.rule.Level)
-	if p.followed != nil && p.followed.System && f.Level == finding.Error {
+	if f.Level == finding.Error && p.isAmongInstalled(f) {
 		f.Level = finding.Warning // it is not the user's to mend
 	}
 	f.Binary, f.Arch = p.binary()
@@ -129,6 +129,30 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 	f.Text = text
 	finding.Render(&f, plain.Text)
 	p.findings = append(p.findings, f)
+}
+
+// installed returns the names of the subject's libraries that were only followed into the system's folders.
+func (s *Subject) installed() map[string]bool {
+	images := []*link.Image{s.followed}
+	if s.Program != nil {
+		images = s.Program.Images
+	}
+	names := map[string]bool{}
+	for _, image := range images {
+		if image != nil && (image.Installed || image.System) {
+			names[image.Name] = true
+		}
+	}
+	return names
+}
+
+func (s *Subject) isAmongInstalled(f finding.Finding) bool {
+	if s.Program == nil {
+		return s.followed != nil && s.followed.Installed
+	}
+	installed := s.installed()
+	return len(f.Copies) > 0 &&
+		!slices.ContainsFunc(f.Copies, func(c finding.ReportedCopy) bool { return !installed[c.Image] })
 }
 
 // Supersede keeps the rules that this one supersedes from reporting a symbol.

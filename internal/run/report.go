@@ -25,7 +25,11 @@ func newTally() *tally {
 func (t *tally) add(subjects []*Subject) {
 	for _, s := range subjects {
 		s.addTo(t.report)
+		installed := s.installed()
 		for _, gap := range append(s.gaps, s.gapsOfFailures()...) {
+			if gap.Fault == finding.Partial && installed[gap.File] { // nobody would rebuild those for a scan
+				gap.Owner = finding.Nobody
+			}
 			t.gaps[gap] = true
 		}
 		if s.Link != nil {
@@ -44,6 +48,7 @@ func (r *Run) reportOf(results *tally) *finding.Report {
 	report := results.report
 	coverage := &report.Coverage
 	coverage.Objects = len(results.objects)
+	coverage.LibrariesApart = r.inputs.Apart
 	coverage.Included = r.inputs.Included
 	coverage.RulesOff = slices.Sorted(slices.Values(r.off))
 	finding.SetGaps(report, slices.AppendSeq(slices.Clone(r.inputs.Gaps), maps.Keys(results.gaps)))
@@ -72,7 +77,7 @@ func (s *Subject) addTo(report *finding.Report) {
 	if s.Program != nil {
 		summary := finding.ProgramSummary{Executable: binary, Arch: arch}
 		for _, image := range s.Program.Images[1:] {
-			if image.System {
+			if image.System || image.Installed {
 				summary.SystemLibraries++
 			} else {
 				summary.Libraries = append(summary.Libraries, image.Name)

@@ -26,10 +26,12 @@ type Options struct {
 	SourceRoot  string    // what locations are relative to; empty for the git checkout, else the working folder
 	Jobs        int       // parallel workers; 0 for one a core. Results do not depend on it.
 
-	Plugins      []string // libraries that each program loads at run time, in order
-	LibraryPaths []string // as LD_LIBRARY_PATH or DYLD_LIBRARY_PATH when the program runs
-	Sysroot      string   // where absolute paths and the loader's default folders lie; empty for /
-	RulesOff     []string // the ids of rules that do not run
+	Plugins       []string // libraries, or folders or packages of them, that each program opens, in order
+	GlobalPlugins []string // the same, opened before those and with RTLD_GLOBAL
+	Together      bool     // take the libraries that no program loads as linked into one
+	LibraryPaths  []string // as LD_LIBRARY_PATH or DYLD_LIBRARY_PATH when the program runs
+	Sysroot       string   // where absolute paths and the loader's default folders lie; empty for /
+	RulesOff      []string // the ids of rules that do not run
 
 	PassStarted func(name string)                     // optional, for progress
 	PassEnded   func(name string, took time.Duration) // optional, for timings
@@ -68,6 +70,7 @@ func open[T any](ctx context.Context, options Options, each func(*Run), use func
 		Paths: options.Paths, ObjectLists: options.ObjectLists, Stdin: options.Stdin,
 		NoDiscover: options.NoDiscover, Arch: options.Arch,
 		Plugins: options.Plugins, LibraryPaths: options.LibraryPaths, Sysroot: options.Sysroot,
+		GlobalPlugins: options.GlobalPlugins, Together: options.Together,
 	}
 	if each != nil {
 		request.Use = func(inputs *load.Set, links []*link.Inputs, programs []*link.Program) {

@@ -56,7 +56,7 @@ func (r *Run) takeFollowed(rules []*Rule) {
 				continue
 			}
 			r.followed[image.File] = true
-			if !load.IsRuntime(image) && len(rulesAlone(rules, image.File)) > 0 {
+			if !image.System && len(rulesAlone(rules, image.File)) > 0 {
 				file := image.File
 				made := &link.Inputs{Binary: file, Debug: image.Debug(), Arch: file.Arch, Format: file.Format}
 				r.Subjects = append(r.Subjects, &Subject{Run: r, Link: link.Index(r.Pool, made), followed: image})

@@ -37,6 +37,8 @@ type Finder struct {
 	moves     map[string]linklist.Move
 	byOutput  map[string]*Recipe
 	byProduct map[string][]*xcodeList
+	// Root is the folder, if any, in which absolute symbolic links mean its own files.
+	Root string
 	// Unreadable holds the errors met in reading folders and lists, by path.
 	Unreadable map[string]error
 	// NotEntered holds the reasons why a walk passed by what may hold binaries, by path.

@@ -21,11 +21,11 @@ type Contents struct {
 	Objects    []string
 	Prelinked  []string // those of the objects that may have recipes of their own
 	Archives   []string
-	Zips       []string
+	Packages   []string
 	DebugFiles []string          // those in dSYM bundles, and those named like ELF's
 	Lists      []*Recipe         // of SwiftPM and Xcode
 	Sources    map[string]bool   // the base names of the source files
-	Platforms  map[string]string // of the archives that are slices of an xcframework
+	Platforms  map[string]string // of the archives and images that are slices of an xcframework
 }
 
 var (
@@ -33,8 +33,9 @@ var (
 	plainExtensions = strings.Fields(`.d .h .hpp .swiftdeps .swiftmodule .swiftdoc .dia .pcm .dwo .dwp .json .png .jpg
 		.txt .md .cmake .make .plist .strings .xml .html .js .py .rs .rmeta .gcno .gcda .Po .Plo .la`)
 	zipExtensions = strings.Fields(".ipa .zip .apk .aar .aab .whl")
+	tarExtensions = strings.Fields(".tar .tgz .tar.gz .tzst .tar.zst .deb .ddeb")
 	// These may hold machine code, in a form that is not read.
-	unreadExtensions = strings.Fields(".tar .tgz .txz .7z .dmg .pkg .deb .rpm .exe .dll .wasm")
+	unreadExtensions = strings.Fields(".txz .7z .dmg .pkg .rpm .exe .dll .wasm")
 )
 
 // IsPlain reports whether a file is known by its name to hold no machine code.
@@ -45,6 +46,12 @@ func IsPlain(path string) bool {
 // IsZipName reports whether a zip file of that name is one to look into. Documents and Java archives are zips too.
 func IsZipName(path string) bool {
 	return slices.Contains(zipExtensions, strings.ToLower(filepath.Ext(path)))
+}
+
+// IsPackageName reports whether a file of that name is a zip file, tar file or Debian package to look into.
+func IsPackageName(path string) bool {
+	return IsZipName(path) ||
+		slices.ContainsFunc(tarExtensions, func(extension string) bool { return strings.HasSuffix(path, extension) })
 }
 
 // IsRecord reports whether a file is one of those from which a build or a bundle is understood.
@@ -94,6 +101,8 @@ func (f *Finder) Folder(folder string) Contents {
 			if contents.Images = append(contents.Images, path); filepath.Ext(path) == ".debug" {
 				contents.DebugFiles = append(contents.DebugFiles, path)
 			}
+		case IsPackageName(path) && filekind.IsRegular(path):
+			contents.Packages = append(contents.Packages, path)
 		case slices.Contains(unreadExtensions, filepath.Ext(path)) || strings.Contains(filepath.Base(path), ".tar."):
 			f.NotEntered[unknown[i]] = "a package or binary of a kind that is not read"
 		case kind == filekind.Archive, kind == filekind.Other && isBrokenArchive(path):
@@ -102,8 +111,6 @@ func (f *Finder) Folder(folder string) Contents {
 			contents.Archives = append(contents.Archives, path)
 		case kind == filekind.Object && linklist.IsInputName(path):
 			contents.Objects = append(contents.Objects, path)
-		case IsZipName(path) && filekind.IsRegular(path):
-			contents.Zips = append(contents.Zips, path)
 		case kind == filekind.Other && f.isBrokenImage(unknown[i]):
 			contents.Images = append(contents.Images, path)
 		}
@@ -128,19 +135,20 @@ func (f *Finder) isBrokenImage(path string) bool {
 	if info.Size() == 0 {
 		return runs || isMain || f.IsProduct(path)
 	}
-	return (isMain || (runs || isLibraryName(path)) && f.IsProduct(path)) && !isScript(path)
+	return (isMain || (runs || isLibraryName(path)) && f.IsProduct(path)) && !IsScript(path)
 }
 
-// isScript tells a script that stands for an image from the remains of one.
-func isScript(path string) bool {
+// IsScript tells a script that stands for an image from the remains of one.
+func IsScript(path string) bool {
 	file, _, err := filekind.OpenRegular(path)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = file.Close() }()
 	start, _ := io.ReadAll(io.LimitReader(file, 16))
-	return bytes.HasPrefix(start, []byte("#!")) || bytes.HasPrefix(start, []byte("INPUT")) ||
-		bytes.HasPrefix(start, []byte("/*"))
+	return slices.ContainsFunc([]string{"#!", "/*", "INPUT", "GROUP"}, func(opening string) bool {
+		return bytes.HasPrefix(start, []byte(opening))
+	})
 }
 
 func isBrokenArchive(path string) bool {
@@ -168,7 +176,7 @@ func (f *Finder) kindsOf(root string, paths []string) []filekind.Kind {
 		case filekind.IsUnreadable(err):
 			f.Unreadable[path] = err
 		case errors.Is(err, fs.ErrNotExist):
-			if _, err := os.Lstat(path); err == nil && (isLibraryName(path) || IsZipName(path)) {
+			if _, err := os.Lstat(path); err == nil && (isLibraryName(path) || IsPackageName(path)) {
 				f.NotEntered[path] = "a symbolic link that leads nowhere"
 			}
 		case IsFolder(path):

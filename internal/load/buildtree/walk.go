@@ -49,7 +49,7 @@ func (f *Finder) walk(folder string, inner bool, visit visitor) {
 			list, err := readMovable(path)
 			f.addRecipeAt(path, list, err)
 		}
-		if visit != nil && (entry.Type().IsRegular() || entry.Type()&fs.ModeSymlink != 0 && !linksBeside(path)) {
+		if visit != nil && (entry.Type().IsRegular() || entry.Type()&fs.ModeSymlink != 0 && f.isWorthFollowing(path)) {
 			visit(path, inner)
 		}
 	}
@@ -108,11 +108,16 @@ func IsFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// linksBeside reports whether a symbolic link is only another name for a file that the walk meets anyway.
-func linksBeside(path string) bool {
-	target, err := filepath.EvalSymlinks(path)
-	_, beside := Within(filepath.Dir(path), target)
-	return err == nil && beside
+// isWorthFollowing is false for a symbolic link that is only another name for a file which the walk meets anyway,
+// and for one that would lead from the root to this machine's own files.
+func (f *Finder) isWorthFollowing(link string) bool {
+	target, err := filepath.EvalSymlinks(link)
+	if _, inRoot := Within(f.Root, link); inRoot && f.Root != "" {
+		_, stays := Within(f.Root, target)
+		return err == nil && stays
+	}
+	_, beside := Within(filepath.Dir(link), target)
+	return err != nil || !beside
 }
 
 func (f *Finder) entries(folder string) []fs.DirEntry {

@@ -3,6 +3,7 @@ package buildtree
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"howett.net/plist"
@@ -35,7 +36,7 @@ func parseIndex(data []byte) (index xcframeworkIndex, err error) {
 	return index, err
 }
 
-// addPlatforms says which platform each static library of an xcframework is for. bundle is its name in contents.
+// addPlatforms says which platform each library of an xcframework is for. bundle is its name in contents.
 func (f *Finder) addPlatforms(contents *Contents, path, bundle string) {
 	var index xcframeworkIndex
 	data, err := filekind.ReadSmall(path, maxIndex)
@@ -51,9 +52,9 @@ func (f *Finder) addPlatforms(contents *Contents, path, bundle string) {
 			f.Unreadable[at] = errors.New("no such file, though the xcframework lists it")
 		}
 		platform := strings.TrimSpace(library.SupportedPlatform + " " + library.SupportedPlatformVariant)
-		for _, archive := range contents.Archives {
-			if _, ours := Within(filepath.Join(bundle, inside), archive); ours {
-				contents.Platforms[archive] = platform
+		for _, file := range slices.Concat(contents.Archives, contents.Images) {
+			if _, ours := Within(filepath.Join(bundle, inside), file); ours {
+				contents.Platforms[file] = platform
 			}
 		}
 	}

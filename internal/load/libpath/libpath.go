@@ -43,25 +43,6 @@ func (s *Search) Paths(like *object.File, from *Loader, name string) iter.Seq[st
 	return s.ldsoPaths(like.Arch, from, name)
 }
 
-// IsSystem reports whether a library at a real path came with the operating system.
-func (s *Search) IsSystem(like *object.File, path string) bool {
-	inside, ok := strings.CutPrefix(path, s.Root)
-	if like.Traits().TwoLevelNames {
-		return ok && appleFolders.MatchString(inside) || toolFolders.MatchString(path) ||
-			appleRuntimes.MatchString(path)
-	}
-	return ok && hasPrefix(inside, linuxFolders)
-}
-
-func hasPrefix(text string, prefixes []string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
-}
-
 // libraryPath yields a name in each folder of the library path. An absolute folder may lie in the root or not.
 func (s *Search) libraryPath(name string, yield func(string) bool) bool {
 	for _, folder := range s.Folders {

@@ -60,8 +60,8 @@ func TestRootHoldsConfigurationAndLinks(t *testing.T) {
 	if !slices.Equal(got[:len(want)], want) {
 		t.Errorf("got %q", got)
 	}
-	if !search.IsSystem(linux, root+"/usr/lib/x") || search.IsSystem(linux, root+"/usr/local/lib/x") ||
-		search.IsSystem(linux, "/usr/lib/x") {
+	if !search.IsInstalled(root+"/usr/lib/x") || search.IsInstalled(root+"/usr/local/lib/x") ||
+		search.IsInstalled("/usr/lib/x") {
 		t.Error("the system's folders are not those under the root")
 	}
 }
@@ -110,8 +110,19 @@ func TestApplesLibrariesAreToldByPlaceOrWholeName(t *testing.T) {
 		"/build/App.app/Frameworks/libswiftCore.dylib":                                     true, "/build/App.app/Frameworks/libswiftlint.dylib": false,
 		"/System/Volumes/Data/build/libx.dylib": false,
 	} {
-		if new(Search).IsSystem(apple, path) != want {
+		if new(Search).IsRuntime(apple, "", path) != want {
 			t.Errorf("%s is the system's: %v", path, !want)
+		}
+	}
+}
+
+func TestTheToolchainsRuntimeIsToldByItsWholeName(t *testing.T) {
+	for name, want := range map[string]bool{
+		"libc.so.6": true, "ld-linux-x86-64.so.2": true, "libstdc++.so.6": true, "libgfortran-040039e1.so.5.0.0": true,
+		"libswift_Concurrency.so": true, "libcurl.so.4": false, "libmount.so.1": false, "libswiftlint.so": false,
+	} {
+		if IsRuntimeName(name) != want {
+			t.Errorf("%s is the runtime's: %v", name, !want)
 		}
 	}
 }

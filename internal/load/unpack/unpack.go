@@ -1,21 +1,16 @@
-// Package unpack takes the binaries out of zip files, such as .ipa and .apk, into a private folder.
+// Package unpack takes the binaries out of zip files, tar files and Debian packages, into a private folder.
 package unpack
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/klauspost/compress/flate"
 
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
@@ -25,11 +20,11 @@ import (
 )
 
 const (
-	maxDepth     = 3 // of zips in zips
+	maxDepth     = 3 // of packages in packages
 	maxEntries   = 200_000
 	maxDirectory = 64 << 20 // bytes of a zip's table of contents
 	maxTotal     = 16 << 30 // bytes unpacked in one run
-	// A zip, with those in it, may unpack to maxRatio times its size, or to smallTotal if that is more.
+	// A package, with those in it, may unpack to maxRatio times its size, or to smallTotal if that is more.
 	maxRatio   = 100
 	smallTotal = 256 << 20
 	maxLink    = 4096 // bytes of a symbolic link's target
@@ -39,41 +34,42 @@ const (
 type Folder struct {
 	Pool *work.Pool
 
-	root   string
-	remove func()
-	zips   []*unpacked // by the number of their folder
-	total  uint64
+	root     string
+	remove   func()
+	packages []*unpacked // by the number of their folder
+	total    uint64
 }
 
-// unpacked is a zip that has a folder.
+// unpacked is a package that has a folder.
 type unpacked struct {
-	name  string
-	depth int
-	room  *uint64 // what the outermost zip may still unpack to
+	name   string
+	format Format
+	depth  int
+	room   *uint64 // what the outermost package may still unpack to
 }
 
-// Fault says why one entry of a zip was left out.
+// Fault says why one entry of a package was left out.
 type Fault struct {
 	Path string // that it would have had
 	Err  error
 }
 
-// Shown returns the name of an unpacked file, which starts with that of its zip, and whether the path is one.
+// Shown returns the name of an unpacked file, which starts with that of its package, and whether the path is one.
 func (f *Folder) Shown(path string) (string, bool) {
-	if from, inside := f.zipOf(path); from != nil {
+	if from, inside := f.packageOf(path); from != nil {
 		return filepath.Join(from.name, inside), true
 	}
 	return path, false
 }
 
-func (f *Folder) zipOf(path string) (_ *unpacked, inside string) {
+func (f *Folder) packageOf(path string) (_ *unpacked, inside string) {
 	if f.root == "" || !strings.HasPrefix(path, f.root) {
 		return nil, ""
 	}
 	relative, _ := buildtree.Within(f.root, path)
 	number, inside, _ := strings.Cut(relative, string(filepath.Separator))
-	if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(f.zips) {
-		return f.zips[i], inside
+	if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(f.packages) {
+		return f.packages[i], inside
 	}
 	return nil, ""
 }
@@ -85,7 +81,7 @@ func (f *Folder) Close() {
 	}
 }
 
-// Add unpacks a zip's binaries, and the files that explain them, and returns the folder that holds them.
+// Add unpacks a package's binaries, and the files that explain them, and returns the folder that holds them.
 func (f *Folder) Add(path string) (folder string, faults []Fault, err error) {
 	file, size, err := filekind.OpenRegular(path)
 	if err != nil {
@@ -94,140 +90,67 @@ func (f *Folder) Add(path string) (folder string, faults []Fault, err error) {
 	defer func() { _ = file.Close() }()
 	made := &unpacked{room: new(max(smallTotal, maxRatio*uint64(size)))}
 	made.name, _ = f.Shown(path)
-	if outer, _ := f.zipOf(path); outer != nil {
+	if outer, _ := f.packageOf(path); outer != nil {
 		made.depth = outer.depth + 1
 		made.room = outer.room
 	}
 	if made.depth >= maxDepth {
-		return "", nil, fmt.Errorf("zip files are nested more than %d deep", maxDepth)
+		return "", nil, fmt.Errorf("zip and tar files are nested more than %d deep", maxDepth)
 	}
-	files, err := readDirectory(file, size)
-	if err != nil {
-		return "", nil, err
-	}
-	entries := f.choose(files)
-	if err := f.reserve(made, entries); err != nil {
-		return "", nil, err
-	}
-	if folder, err = f.newFolder(made); err != nil {
-		return "", nil, fmt.Errorf("no temporary folder to unpack it into: %w", err)
-	}
-	faults, err = f.write(folder, entries)
-	return folder, faults, err
-}
-
-// metered fails once more has been read than a table of contents may take.
-type metered struct {
-	io.ReaderAt
-	left int64
-	on   bool
-}
-
-var errDirectory = fmt.Errorf("the zip has more than %d entries, or %d MB of their names", maxEntries, maxDirectory>>20)
-
-func (m *metered) ReadAt(to []byte, offset int64) (int, error) {
-	if m.on {
-		if m.left -= int64(len(to)); m.left < 0 {
-			return 0, errDirectory
+	switch made.format = formatOf(headOf(file)); {
+	case made.format == Debian:
+		data, err := debianData(file)
+		if err != nil {
+			return "", nil, err
 		}
+		return f.addTar(made, data)
+	case made.format == Tar || made.format == None && !buildtree.IsZipName(path):
+		made.format = Tar
+		return f.addTar(made, file)
 	}
-	return m.ReaderAt.ReadAt(to, offset)
+	made.format = Zip
+	return f.addZip(made, file, size)
 }
 
-func readDirectory(file io.ReaderAt, size int64) ([]*zip.File, error) {
-	meter := &metered{file, maxDirectory, true}
-	archive, err := zip.NewReader(meter, size)
-	meter.on = false
-	switch {
-	case errors.Is(err, errDirectory) || archive != nil && len(archive.File) > maxEntries:
-		return nil, errDirectory
-	case err != nil && !errors.Is(err, zip.ErrInsecurePath):
-		return nil, errors.New("a damaged or incomplete zip file")
+// RootOf returns the folder of the tar file or Debian package that a file is from, or "". whole says that it may be a
+// whole file system.
+func (f *Folder) RootOf(path string) (root string, whole bool) {
+	from, inside := f.packageOf(path)
+	if from == nil || from.format == Zip {
+		return "", false
 	}
-	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	left := uint64(size)
-	for _, each := range archive.File {
-		if each.CompressedSize64 > left {
-			return nil, errors.New("a damaged zip file: its entries overlap")
-		}
-		left -= each.CompressedSize64
-	}
-	return archive.File, nil
+	return filepath.Clean(strings.TrimSuffix(path, inside)), from.format == Tar
 }
 
-// entry is a file of a zip that is worth unpacking, or may be.
-type entry struct {
-	*zip.File
-	path   string
-	target string // of a symbolic link
-	err    error
+// mayBeWanted goes by an entry's name, and isWanted also by its first bytes.
+func mayBeWanted(name string) bool {
+	return isRecord(name) || !buildtree.IsPlain(name) && !strings.HasPrefix(name, "__MACOSX/") &&
+		!strings.HasPrefix(filepath.Base(name), "._")
 }
 
-func (f *Folder) choose(files []*zip.File) (chosen []*entry) {
-	entries := make([]*entry, len(files))
-	f.Pool.Each(len(files), func(_, i int) { entries[i] = consider(files[i]) })
-	for _, each := range entries {
-		if each != nil {
-			chosen = append(chosen, each)
-		}
-	}
-	return chosen
-}
-
-// consider returns nil for a file that is of no use.
-func consider(file *zip.File) *entry {
-	e := &entry{File: file, path: path.Clean(strings.ReplaceAll(file.Name, `\`, "/"))}
-	needed := buildtree.IsRecord(e.path)
-	if file.Mode().IsDir() || !needed && buildtree.IsPlain(e.path) || strings.HasPrefix(e.path, "__MACOSX/") {
-		return nil
-	}
-	if file.Flags&1 != 0 {
-		e.err = errors.New("it is encrypted")
-		return e
-	}
-	head, err := e.head()
+func isWanted(name string, head []byte) bool {
 	switch kind := filekind.Of(head); {
-	case err != nil:
-		e.err = err
-	case file.Mode()&fs.ModeSymlink != 0:
-		e.target = path.Join(path.Dir(e.path), string(head))
-	case !needed && !macho.IsUniversal(head) &&
-		(kind == filekind.Other || kind == filekind.Zip && !buildtree.IsZipName(e.path)):
-		return nil
-	case !filepath.IsLocal(e.path):
-		e.err = errors.New("its path leads out of the zip")
-	case bytes.HasPrefix(head, []byte("!<thin>")):
-		e.err = errors.New("a thin archive, whose members are not in the zip")
+	case !mayBeWanted(name):
+		return false
+	case isRecord(name) || macho.IsUniversal(head) || libraryName.MatchString(name): // a damaged library is no gone one
+		return true
+	case formatOf(head) != None:
+		return buildtree.IsPackageName(name)
+	default:
+		return kind != filekind.Other
 	}
-	if !filepath.IsLocal(e.path) {
-		e.path = path.Base(e.path)
-	}
-	return e
 }
 
-func (e *entry) head() ([]byte, error) {
-	from, err := e.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = from.Close() }()
-	length := int64(64)
-	if e.Mode()&fs.ModeSymlink != 0 {
-		length = maxLink
-	}
-	return io.ReadAll(io.LimitReader(from, length))
+var libraryName = regexp.MustCompile(`\.(dylib|node|so(\.\d+)*)$`)
+
+func isRecord(name string) bool {
+	return buildtree.IsRecord(name) || strings.HasPrefix(name, "etc/ld.so.conf")
 }
 
-// reserve goes by the sizes that the zip states. Its reader refuses an entry that turns out larger.
-func (f *Folder) reserve(made *unpacked, entries []*entry) error {
-	var size uint64
-	for _, e := range entries {
-		if e.err == nil {
-			size += min(e.UncompressedSize64, maxTotal+1)
-		}
-	}
+// reserve goes by the sizes that a package states. Its reader refuses an entry that turns out larger.
+func (f *Folder) reserve(made *unpacked, size uint64) error {
 	if size > maxTotal-f.total {
-		return fmt.Errorf("the zip files unpack to more than %d GB of binaries", maxTotal>>30)
+		return fmt.Errorf("the zip and tar files unpack to more than %d GB of binaries", maxTotal>>30)
 	}
 	if size > *made.room {
 		return fmt.Errorf("it unpacks to %d MB, more than %d times its size; unpack it yourself if that is meant",
@@ -242,73 +165,26 @@ func (f *Folder) newFolder(made *unpacked) (string, error) {
 	if f.root == "" {
 		root, remove, err := safefile.TempDir()
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("no temporary folder to unpack it into: %w", err)
 		}
 		f.root, f.remove = buildtree.Real(root), remove
 	}
-	folder := filepath.Join(f.root, strconv.Itoa(len(f.zips)))
-	f.zips = append(f.zips, made)
+	folder := filepath.Join(f.root, strconv.Itoa(len(f.packages)))
+	f.packages = append(f.packages, made)
 	return folder, os.Mkdir(folder, 0o700)
 }
 
-// write makes the files. A symbolic link becomes a hard one, and only to a file of the zip.
-func (f *Folder) write(folder string, entries []*entry) (faults []Fault, err error) {
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = root.Close() }()
-	byPath := map[string]*entry{}
-	for _, e := range entries {
-		if byPath[e.path] == nil {
-			byPath[e.path] = e
-		} else if e.err == nil {
-			e.err = errors.New("the zip has a second file of this name")
-		}
-	}
-	f.Pool.Each(len(entries), func(_, i int) {
-		if e := entries[i]; e.err == nil && e.target == "" {
-			e.err = e.writeTo(root)
-		}
-	})
-	for _, e := range entries {
-		if e.err != nil {
-			faults = append(faults, Fault{filepath.Join(folder, e.path), filekind.Cause(e.err)})
-		} else if to := e.resolve(byPath); to != nil && to != e && root.MkdirAll(path.Dir(e.path), 0o700) == nil {
-			_ = root.Link(to.path, e.path)
-		}
-	}
-	return faults, f.Pool.Context.Err()
-}
-
-// resolve follows symbolic links to a file that was unpacked, or returns nil.
-func (e *entry) resolve(byPath map[string]*entry) *entry {
-	const maxLinks = 8
-	for range maxLinks {
-		if e == nil || e.target == "" {
-			return e
-		}
-		e = byPath[e.target]
-	}
-	return nil
-}
-
-func (e *entry) writeTo(root *os.Root) error {
-	from, err := e.Open()
-	if err != nil {
+func writeFile(root *os.Root, name string, from io.Reader) error {
+	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return err
 	}
-	defer func() { _ = from.Close() }()
-	if err := root.MkdirAll(path.Dir(e.path), 0o700); err != nil {
-		return err
-	}
-	to, err := root.OpenFile(e.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	to, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(to, from)
 	if err = cmp.Or(err, to.Close()); err != nil {
-		_ = root.Remove(e.path)
+		_ = root.Remove(name)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"linkonce/internal/load/buildtree"
 	"linkonce/internal/testutil"
 	"linkonce/internal/work"
 )
@@ -59,8 +60,8 @@ func unpack(t *testing.T, data []byte) (lines []string) {
 	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && !entry.IsDir() {
 			lines = append(lines, strings.TrimPrefix(path, folder+"/"))
-			if !entry.Type().IsRegular() {
-				t.Errorf("%s is not an ordinary file", path)
+			if _, inside := buildtree.Within(folder, buildtree.Real(path)); !inside {
+				t.Errorf("%s leads outside", path)
 			}
 		}
 		return nil
@@ -83,7 +84,7 @@ func unpack(t *testing.T, data []byte) (lines []string) {
 
 func samples(t testing.TB) map[string][]byte {
 	claiming := func(size uint64) file {
-		lie := stored("big", image+strings.Repeat(".", 100))
+		lie := stored("big", image+strings.Repeat(".", headSize))
 		lie.CompressedSize64, lie.UncompressedSize64 = uint64(len(lie.data)), size
 		return lie
 	}
@@ -102,7 +103,7 @@ func samples(t testing.TB) map[string][]byte {
 		"a: a thin archive":                   zipOf(t, stored("a", "!<thin>\n")),
 		"big: zip: not a valid zip file":      zipOf(t, claiming(70)),
 		"it unpacks to 300 MB, more than 100": zipOf(t, claiming(300<<20)),
-		"the zip files unpack to more than":   zipOf(t, claiming(1<<63)),
+		"the zip and tar files unpack to":     zipOf(t, claiming(1<<63)),
 		"a damaged zip file: its entries":     zipOf(t, overlapping),
 		"a damaged or incomplete zip file":    zipOf(t, deflated)[:60],
 	}
