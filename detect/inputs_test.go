@@ -17,8 +17,8 @@ func TestMakeBuildAndDamageThatARuleMeets(t *testing.T) {
 		s.Must(err)
 		return report
 	}
-	if found := scan(".").Findings; len(found) != 1 || found[0].Rule != "type-layout-mismatch" ||
-		found[0].Binary != "app" {
+	if found := scan(".").Findings; len(found) != 2 || found[0].Rule != "object-overrun" ||
+		found[1].Rule != "type-layout-mismatch" || found[1].Binary != "app" {
 		t.Errorf("found %v", found)
 	}
 

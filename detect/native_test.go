@@ -90,7 +90,7 @@ func verdicts(report *detect.Report) (got []string) {
 func isExpectedGap(t *testing.T, name, reason string) bool {
 	forPrebuilt := strings.Contains(reason, "no debug information") || strings.Contains(reason, "which was not given")
 	return strings.Contains(reason, "only declares") || strings.Contains(reason, "no prototypes") ||
-		strings.Contains(reason, "in a large binary") ||
+		strings.HasPrefix(reason, "copies of a function") ||
 		forPrebuilt && strings.Contains(firstSource(t, name), " -g0")
 }
 

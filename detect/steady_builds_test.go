@@ -2,6 +2,7 @@ package detect_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -106,7 +107,8 @@ func staticLink() image {
 	app.inputs = append(app.inputs, sides("declaration.c", gcc+" -O2", "")...)
 	app.inputs = append(app.inputs, sides("blend.cpp", cxx, "-mavx2")...)
 	app.inputs = append(app.inputs, sides("job.c", gcc, "-O2 -g0")...)
-	app.harmless = harmlessFor("app", "gcc", "clang-19")
+	ways := slices.Concat(levels("gcc")[1:], levels("gcc -funroll-loops")[1:], levels("clang-19"))
+	app.harmless = append(harmlessFor("app", "gcc", "clang-19"), variants("total", "body.cpp", ways...)...)
 	app.harmless = append(app.harmless, variants("point", "layout.cpp", gcc+" -O2", clang, clang+" -O2")...)
 	return app
 }

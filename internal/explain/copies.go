@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/link/order"
@@ -64,6 +65,18 @@ func (e *explainer) findingsOf(s topic) {
 	}
 	if len(shown) == 0 {
 		e.line("  No finding.")
+	}
+}
+
+// excuses says why differences between the copies were dismissed, or count for less.
+func (e *explainer) excuses(s topic) {
+	shown := map[*excuse.Excuse]bool{}
+	for _, each := range e.excused {
+		if (each.Name == s.symbol || each.Name == s.name) && !shown[each.Excuse] {
+			shown[each.Excuse] = true
+			e.line("")
+			e.line("  A difference is excused, because %s [%s].", each.Reason, each.Excuse.Name)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/finding"
 	"linkonce/internal/plain"
 	"linkonce/internal/rules"
@@ -32,6 +33,7 @@ type explainer struct {
 	*run.Run
 	page
 	findings []finding.Finding
+	excused  []excuse.Applied
 	entry    uint64 // of the async function that an address led to
 }
 
@@ -39,12 +41,16 @@ type explainer struct {
 func Symbol(r *run.Run, query string) *Result {
 	report := r.Check(rules.All)
 	e := &explainer{Run: r, findings: report.Findings}
+	for _, s := range slices.Concat(r.Subjects, r.Programs) {
+		e.excused = append(e.excused, rules.Excused(s)...)
+	}
 	topics, err := e.choose(strings.TrimSpace(query))
 	for i, t := range topics {
 		if i > 0 {
 			e.line("")
 		}
 		e.describe(t)
+		e.excuses(t)
 		e.bindings(t.symbol)
 	}
 	if err != nil && len(r.Subjects) > 0 {
@@ -114,6 +120,9 @@ func (e *explainer) knownSymbols() []string {
 				known[code.Functions[i].Name] = true
 			}
 		}
+	}
+	for _, each := range e.excused { // which adds types, and names that are only declared
+		known[each.Name] = true
 	}
 	e.programSymbols(known)
 	delete(known, "")

@@ -65,7 +65,7 @@ func Conflicts(sources []*Source) (conflicts []Conflict, excused []excuse.Applie
 			continue
 		}
 		class := cmp.Or(t.names[key.class], "a Swift class")
-		differs := func(m Method) bool { return !sameCode(m.function(), methods[0].function()) }
+		differs := func(m Method) bool { return !sameCode(m, methods[0]) }
 		switch methods = fromCategories(methods); {
 		case key.selector == "+load":
 			excused = append(excused, excuse.Applied{Name: MethodName(class, key.selector), Excuse: excuse.LoadMethod})
@@ -82,8 +82,6 @@ func Conflicts(sources []*Source) (conflicts []Conflict, excused []excuse.Applie
 func MethodName(class, selector string) string {
 	return selector[:1] + "[" + Readable(class) + " " + selector[1:] + "]"
 }
-
-func (m Method) function() function { return function{m.Source.Metadata, m.Addr} }
 
 type table struct {
 	methods map[methodKey][]Method

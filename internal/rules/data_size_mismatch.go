@@ -1,9 +1,9 @@
 package rules
 
 import (
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/finding"
-	"linkonce/internal/link"
 	"linkonce/internal/run"
 )
 
@@ -25,7 +25,7 @@ var dataSizeMismatch = &run.Rule{
 }
 
 func checkDataSizes(p *run.Pass) {
-	for _, c := range variableConflicts.Of(p.Subject) {
+	for _, c := range found(p, variableConflicts) {
 		if c.Values == nil {
 			reportDataSize(p, c)
 		}
@@ -35,7 +35,7 @@ func checkDataSizes(p *run.Pass) {
 func reportDataSize(p *run.Pass, c *odr.DataConflict) {
 	describe := func(variant int) string { return c.Sizes[variant].String() }
 	f := conflictFinding(p, c.Conflict, finding.Warning, c.Sizes)
-	var overrunning [][]link.Copy
+	var overrunning [][]facts.Copy
 	for _, variant := range c.TooSmallFor() {
 		overrunning = append(overrunning, c.Variants[variant])
 	}
@@ -50,7 +50,7 @@ func reportDataSize(p *run.Pass, c *odr.DataConflict) {
 	p.Report(f, c.Name, finding.Text{
 		Headline: "copies of the variable " + f.Name + " differ in size",
 		Evidence: append(variantLines(c.Conflict, describe), kept),
-		Cause:    buildCause(p, c.Conflict),
+		Cause:    buildCause(c.Conflict),
 		Fixes:    []string{"build every object with one definition of it, or give them different names"},
 	})
 }

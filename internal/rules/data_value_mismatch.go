@@ -24,7 +24,7 @@ var dataValueMismatch = &run.Rule{
 }
 
 func checkDataValues(p *run.Pass) {
-	for _, c := range variableConflicts.Of(p.Subject) {
+	for _, c := range found(p, variableConflicts) {
 		if c.Values == nil {
 			continue
 		}
@@ -39,7 +39,7 @@ func checkDataValues(p *run.Pass) {
 		p.Report(f, c.Name, finding.Text{
 			Headline: "copies of the variable " + f.Name + " start with different values",
 			Evidence: append(variantLines(c.Conflict, describe), kept),
-			Cause:    buildCause(p, c.Conflict),
+			Cause:    buildCause(c.Conflict),
 			Fixes:    []string{"build every object with one initializer for it, or give them different names"},
 		})
 	}

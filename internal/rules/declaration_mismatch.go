@@ -3,11 +3,10 @@ package rules
 import (
 	"fmt"
 
-	"linkonce/internal/cxx/cxxinfo"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/finding"
-	"linkonce/internal/link"
-	"linkonce/internal/object"
 	"linkonce/internal/run"
 	"linkonce/internal/symname"
 )
@@ -31,68 +30,60 @@ var declarationMismatch = &run.Rule{
 	Explains:     damagesOrMisleads,
 }
 
-var levelOfHarm = map[odr.Harm]finding.Level{
-	odr.Idle: finding.Note, odr.Misreads: finding.Warning, odr.Breaks: finding.Error,
-}
-
 func checkDeclarations(p *run.Pass) {
-	peers := native.Of(p.Subject)
-	blind, damage := peers.Gaps("types", func(debug *cxxinfo.Summary) bool { return debug.HasTypes }, true)
-	p.Failed(damage...)
-	for reason, files := range blind {
-		p.BlindTo(reason, files...)
-	}
-	p.BlindTo("Clang describes no prototypes without optimization; compile with -Og", peers.WithoutPrototypes()...)
-	for _, c := range declarationConflicts.Of(p.Subject) {
+	scope := native.Of(p.Subject)
+	record(p, odr.Undescribed(scope, "types", func(debug *facts.Debug) bool { return debug.HasTypes }, true))
+	record(p, odr.WithoutPrototypes(scope))
+	for _, c := range found(p, declarationConflicts) {
 		reportDeclaration(p, c)
 	}
 }
 
 func reportDeclaration(p *run.Pass, c *odr.DeclarationConflict) {
-	symbol, definer, user := c.Definition.Symbol.Name, c.Definition.File, c.Users[0]
-	f := finding.Finding{Level: levelOfHarm[c.Harm], Symbol: symbol, Name: symname.Readable(symbol)}
+	symbol, definer, user := c.Definition.Symbol.Name, c.Definition.Unit, c.Users[0]
+	f := finding.Finding{Level: levelOf(c.Certainty), Symbol: symbol, Name: symname.Readable(symbol)}
 	declaredAt, definedAt := placeOfSignature(p, user, c.Declared), placeOfSignature(p, definer, c.Defined)
-	use := "declared in " + filesOf(c.Users)
+	use := "declared in " + namesOf(c.Users)
 	if c.Declared != nil {
 		use += " as " + c.Declared.String()
 	} else if c.Site != nil {
-		use = fmt.Sprintf("used in %s, as at %s+%#x", filesOf(c.Users), symname.Readable(c.Site.Function.Name),
+		use = fmt.Sprintf("used in %s, as at %s+%#x", namesOf(c.Users), symname.Readable(c.Site.Function.Name),
 			c.Site.Offset)
-		if !definer.IsCode(c.Definition.Symbol) {
-			use += ": " + c.Site.Text(user)
+		if !c.Definition.IsCode() {
+			use += ": " + c.Site.Text(user.File)
 		}
-		declaredAt = placeOf(p, link.Copy{File: user, Symbol: c.Site.Function})
+		declaredAt = placeOfCopy(p, facts.Copy{Unit: user, Symbol: c.Site.Function})
 	}
 	definition := "defined in " + definer.Name
 	if c.Defined != nil {
 		definition += " as " + c.Defined.String()
 	}
 	for i, file := range c.Users {
-		f.Copies = append(f.Copies, nativeCopy(p, file, nil))
+		f.Copies = append(f.Copies, unitCopy(p, file, nil))
 		if i == 0 && declaredAt != nil {
 			f.Copies[0].Location = declaredAt
 			addPlace(&f, *declaredAt, "the declaration in "+file.Name)
 		}
 	}
-	f.Copies = append(f.Copies, nativeCopy(p, definer, definedAt))
+	f.Copies = append(f.Copies, unitCopy(p, definer, definedAt))
 	if definedAt != nil {
 		addPlace(&f, *definedAt, "the definition in "+definer.Name)
 	}
 	text := finding.Text{
 		Headline: f.Name + " is declared with another type than it is defined with",
-		Evidence: []string{use, definition, c.Difference},
-		Cause:    likelyCause(native.Of(p.Subject).BuildDifference(user, definer)),
+		Evidence: []string{use, definition, c.Why},
+		Cause:    likelyCause(odr.BuildDifference(user, definer)),
 		Fixes:    []string{"declare it once, in a header that both files include, and build them with the same macros"},
 	}
-	if c.Harm == odr.Idle {
-		text.Evidence = append(text.Evidence, "the code is only seen to take its address")
+	if c.Excuse == excuse.AddressOnly {
+		text.Evidence = append(text.Evidence, c.Excuse.Reason)
 	}
 	p.Report(f, symbol, text)
 }
 
-func placeOfSignature(p *run.Pass, file *object.File, s *cxxinfo.Signature) *finding.Location {
+func placeOfSignature(p *run.Pass, u *facts.Unit, s *facts.Signature) *finding.Location {
 	if s == nil || s.Source == nil {
 		return nil
 	}
-	return p.Locate(file, s.Source.Path, s.Line)
+	return p.Locate(u.File, s.Source.Path, s.Line)
 }

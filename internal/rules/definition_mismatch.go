@@ -3,9 +3,9 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"linkonce/internal/cxx/cxxinfo"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/finding"
 	"linkonce/internal/run"
@@ -34,56 +34,51 @@ var definitionMismatch = &run.Rule{
 
 func checkDefinitions(p *run.Pass) {
 	// An object with types has full debug information, so where it has no lines it has no written function.
-	needsDebugInfo(p, "the lines of functions", func(s *cxxinfo.Summary) bool { return s.HasLines || s.HasTypes })
-	faults := odr.Faults{
-		Types: typeConflicts.Of(p.Subject), Tables: tableConflicts.Of(p.Subject),
-		Variables: variableConflicts.Of(p.Subject), Definitions: definitionConflicts.Of(p.Subject),
-	}
-	for _, c := range faults.Definitions {
+	hasLines := func(debug *facts.Debug) bool { return debug.HasLines || debug.HasTypes }
+	record(p, odr.Undescribed(native.Of(p.Subject), "the lines of functions", hasLines, false))
+	for _, c := range found(p, definitionConflicts) {
 		reportPlaces(p, c)
 	}
-	bodies := slices.DeleteFunc(slices.Clone(bodyConflicts.Of(p.Subject)), faults.Explain)
-	for _, c := range odr.ByCause(bodies) {
-		if c.Certainty == odr.Unsettled {
-			p.BlindTo("copies of a function differ, and Clang records its options only with -grecord-command-line",
-				c.Variants[0][0].File, c.Variants[1][0].File)
-		} else {
-			reportBodies(p, c)
-		}
+	for _, c := range odr.ByCause(slices.DeleteFunc(slices.Clone(found(p, bodyConflicts)),
+		faultsOf(p.Subject).Explain)) {
+		reportBodies(p, c)
+	}
+}
+
+func faultsOf(s *run.Subject) odr.Faults {
+	return odr.Faults{
+		Types: typeConflicts.Of(s).Found, Tables: tableConflicts.Of(s).Found,
+		Variables: variableConflicts.Of(s).Found, Definitions: definitionConflicts.Of(s).Found,
 	}
 }
 
 func reportPlaces(p *run.Pass, c *odr.DefinitionConflict) {
 	describe := func(variant int) string {
-		at := placeOf(p, c.Variants[variant][0])
+		at := placeOfCopy(p, c.Variants[variant][0])
 		return fmt.Sprintf("defined at %s:%d", at.File, at.Line)
 	}
-	f := conflictFinding(p, c.Conflict, finding.Error, nil)
+	f := conflictFinding(p, c.Conflict, levelOf(c.Certainty), nil)
 	text := finding.Text{
 		Headline: f.Name + " has different definitions behind one name",
 		Evidence: variantLines(c.Conflict, describe),
 		Fixes:    []string{"rename one, put it in an unnamed namespace, or keep one definition in a header"},
 	}
-	switch c.Likeness {
-	case odr.Alike:
-		f.Level = finding.Note
+	switch {
+	case c.Certainty == compare.Possible:
 		text.Headline = f.Name + " is defined in more than one place, so far alike"
-	case odr.Uncompared:
-		f.Level = finding.Warning
+	case c.IsInlined():
 		text.Evidence = append(text.Evidence,
 			"inlined calls run their own file's definition, and all other calls get the one that the linker keeps")
-	case odr.CodeDiffers:
+	default:
 		text.Evidence = append(text.Evidence, keptLine(p, c.Conflict, "calls a definition that is not its own"))
 	}
 	p.Report(f, c.Name, text)
 }
 
-var bodyLevels = [...]finding.Level{odr.Checking: finding.Note, odr.Likely: finding.Warning, odr.Proven: finding.Error}
-
 func reportBodies(p *run.Pass, c *odr.BodyConflict) {
-	f := conflictFinding(p, c.Conflict, bodyLevels[c.Certainty], nil)
+	f := conflictFinding(p, c.Conflict, levelOf(c.Certainty), nil)
 	text := finding.Text{Headline: f.Name + " is written once, but its copies do different things"}
-	if c.Certainty == odr.Checking {
+	if c.Certainty == compare.Possible {
 		text.Headline = f.Name + " makes checks in only some of its copies"
 	}
 	for _, side := range []int{c.Side, 1 - c.Side} {
@@ -102,11 +97,16 @@ func reportBodies(p *run.Pass, c *odr.BodyConflict) {
 		}
 		text.Evidence = append(text.Evidence, "the same goes for "+abridged(others))
 	}
-	text.Cause, text.Fixes = bodyAdvice(p, c)
+	if c.Cause != "" {
+		for _, name := range append([]string{c.Name}, c.Others...) {
+			f.Names = append(f.Names, symname.Readable(name))
+		}
+	}
+	text.Cause, text.Fixes = bodyAdvice(c)
 	p.Report(f, "body "+c.Identity(), text)
 }
 
-func bodyAdvice(p *run.Pass, c *odr.BodyConflict) (cause, fixes []string) {
+func bodyAdvice(c *odr.BodyConflict) (cause, fixes []string) {
 	switch s := c.Switch; {
 	case c.Class != "":
 		return likelyCause("two files each define their own " + c.Class),
@@ -120,11 +120,11 @@ func bodyAdvice(p *run.Pass, c *odr.BodyConflict) (cause, fixes []string) {
 	case s.Name == "":
 	case s.Name == s.Through:
 		cause = likelyCause("the files have different values for the macro " + s.Name)
-	case strings.HasPrefix(s.Through, "#") && s.Distance == 0:
+	case s.IsConditional() && s.Distance == 0:
 		cause = likelyCause("that line is under `" + s.Through + "`")
 	default:
 		cause = likelyCause(fmt.Sprintf("`%s` there depends on the macro %s", s.Through, s.Name))
 	}
-	return append(cause, buildCause(p, c.Conflict)...),
+	return append(cause, buildCause(c.Conflict)...),
 		[]string{"build every file that includes it with the same macros and options, or make the function static"}
 }

@@ -7,8 +7,8 @@ import (
 	"linkonce/internal/run"
 )
 
-// ExcusedNames returns why the rules for duplicated and replaced names dismissed or lowered each one.
-func ExcusedNames(s *run.Subject) (all []excuse.Applied) {
+// excusedNames returns why the rules for duplicated and replaced names dismissed or lowered each one.
+func excusedNames(s *run.Subject) (all []excuse.Applied) {
 	_, all = categoryConflicts(&run.Pass{Subject: s})
 	for _, each := range shadowings.Of(s) {
 		all = append(all, each.Excused...)

@@ -2,13 +2,9 @@ package rules
 
 import (
 	"cmp"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -22,7 +18,7 @@ func wantExcuses(t *testing.T, options run.Options, want ...string) {
 	got, err := run.With(t.Context(), options, func(r *run.Run) *[]string {
 		var names []string
 		for _, s := range slices.Concat(r.Subjects, r.Programs) {
-			for _, applied := range ExcusedNames(s) {
+			for _, applied := range Excused(s) {
 				names = append(names, applied.Excuse.Name)
 			}
 		}
@@ -92,22 +88,4 @@ func excuseCases(t *testing.T) map[string]func(*testing.T) {
 		wantExcuses(t, run.Options{Paths: []string{"app"}, Sysroot: "root"}, "among-system")
 	}
 	return cases
-}
-
-func TestEachExcuseForANameApplies(t *testing.T) {
-	file, err := parser.ParseFile(token.NewFileSet(), "../cxx/excuse/names.go", nil, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	cases := excuseCases(t)
-	for node := range ast.Preorder(file) {
-		if call, ok := node.(*ast.CallExpr); ok {
-			name, _ := strconv.Unquote(call.Args[0].(*ast.BasicLit).Value)
-			if cases[name] == nil {
-				t.Errorf("%s has no test", name)
-				continue
-			}
-			t.Run(name, cases[name])
-		}
-	}
 }

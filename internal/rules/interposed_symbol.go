@@ -9,6 +9,7 @@ import (
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/images"
+	"linkonce/internal/cxx/odr"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -89,15 +90,16 @@ func judgeInterposed(s *run.Subject, i *images.Interposed) compare.Verdict {
 	case loser.Image.System || winner.Image.System: // their debug information is not read
 		return unproven
 	}
-	peers := native.Of(s)
-	if difference := peers.SignatureDifference(loser.Name, loser.Image.File, winner.Image.File); difference != "" {
+	scope := native.Of(s)
+	ours, theirs := scope.Copy(copyIn(loser)), scope.Copy(copyIn(winner))
+	if difference := odr.SignatureDifference(scope, loser.Name, ours.Unit, theirs.Unit); difference != "" {
 		return compare.Differs(compare.Proven, "is "+difference)
 	}
-	if conflict := peers.PassedConflict(loser.Name, loser.Image.File, winner.Image.File); conflict != nil {
+	if conflict := odr.PassedConflicts(scope, ours.Unit, theirs.Unit)[loser.Name]; conflict != nil {
 		return compare.Differs(compare.Proven, fmt.Sprintf("works on %s, which %s and %s lay out differently",
 			conflict.Variants[0].Text, loser.Image.Name, winner.Image.Name))
 	}
-	if !peers.WrittenApart(copyIn(loser), copyIn(winner)) {
+	if !odr.WrittenApart(scope, ours, theirs) {
 		return unproven
 	}
 	own, other := *placeOf(&run.Pass{Subject: s}, copyIn(loser)), *placeOf(&run.Pass{Subject: s}, copyIn(winner))

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 
+	"linkonce/internal/cxx/compare"
 	"linkonce/internal/finding"
 	"linkonce/internal/run"
 )
@@ -26,7 +27,7 @@ var isaMismatch = &run.Rule{
 
 func checkInstructionSets(p *run.Pass) {
 	const wide = 0
-	for _, c := range instructionConflicts.Of(p.Subject) {
+	for _, c := range found(p, instructionConflicts) {
 		describe := func(variant int) string {
 			if variant == wide {
 				return "uses " + c.Needs.String()
@@ -42,14 +43,14 @@ func checkInstructionSets(p *run.Pass) {
 		case c.Kept > wide:
 			kept = keeping(c.Conflict) + ", which is safe; another link order can change that"
 		}
-		if !c.Certain {
+		if c.Certainty < compare.Proven {
 			f.Level = finding.Note
 			kept = "these objects may have one target and differ only in optimization; if not, " + kept
 		}
 		p.Report(f, c.Name, finding.Text{
 			Headline: fmt.Sprintf("only some copies of %s need %s", f.Name, c.Needs),
 			Evidence: append(variantLines(c.Conflict, describe), kept),
-			Cause:    likelyCause(native.Of(p.Subject).TargetDifference(c)),
+			Cause:    likelyCause(c.TargetDifference()),
 			Fixes: []string{"build that file for the baseline and give only its fast functions a target attribute, " +
 				"or give this function internal linkage"},
 		})

@@ -4,7 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"linkonce/internal/cxx/cxxinfo"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/ctext"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -14,36 +18,72 @@ import (
 )
 
 // native is the C and C++ of a link, or of the images of a program.
-var native = &run.Analysis[*odr.Peers]{
+var native = &run.Analysis[*meet.Scope]{
 	Name: "debug information", For: run.LinksAndPrograms,
-	Compute: func(s *run.Subject) *odr.Peers {
+	Compute: func(s *run.Subject) *meet.Scope {
+		texts := run.Cache[ctext.Reader](s.Run)
 		if s.Program != nil {
-			return odr.OfProgram(s.Pool, s.Program, run.Cache[odr.Cache](s.Run))
+			return meet.InProgram(s.Pool, texts, s.Program)
 		}
-		return odr.OfLink(s.Pool, s.Link, run.Cache[odr.Cache](s.Run))
+		return meet.InLink(s.Pool, texts, s.Link)
 	},
 }
 
 var (
-	variableConflicts    = conflicts("variables", (*odr.Peers).Variables)
-	tableConflicts       = conflicts("virtual tables", (*odr.Peers).Tables)
-	typeConflicts        = conflicts("types", (*odr.Peers).Types)
-	inheritedConflicts   = conflicts("inherited tables", (*odr.Peers).Inherited)
-	declarationConflicts = conflicts("declarations", (*odr.Peers).Declarations)
-	definitionConflicts  = conflicts("definitions", (*odr.Peers).Definitions)
-	bodyConflicts        = conflicts("bodies", (*odr.Peers).Bodies)
-	instructionConflicts = conflicts("instruction sets", (*odr.Peers).Instructions)
+	variableConflicts    = conflicts("variables", odr.Variables)
+	tableConflicts       = conflicts("virtual tables", odr.Tables)
+	typeConflicts        = conflicts("types", odr.Types)
+	inheritedConflicts   = conflicts("inherited tables", odr.Inherited)
+	declarationConflicts = conflicts("declarations", odr.Declarations)
+	definitionConflicts  = conflicts("definitions", odr.Definitions)
+	bodyConflicts        = conflicts("bodies", odr.Bodies)
+	instructionConflicts = conflicts("instruction sets", odr.Instructions)
 )
 
-func conflicts[T any](name string, search func(*odr.Peers) ([]T, []error)) *run.Analysis[[]T] {
-	return &run.Analysis[[]T]{
+func conflicts[T any](name string, search func(*meet.Scope) odr.Result[T]) *run.Analysis[odr.Result[T]] {
+	return &run.Analysis[odr.Result[T]]{
 		Name: name, For: run.LinksAndPrograms, Requires: []run.Need{native},
-		Compute: func(s *run.Subject) []T {
-			found, errs := search(native.Of(s))
-			s.Failed(errs...)
-			return found
-		},
+		Compute: func(s *run.Subject) odr.Result[T] { return search(native.Of(s)) },
 	}
+}
+
+// found returns the conflicts of a search, and records what it could not compare.
+func found[T any](p *run.Pass, search *run.Analysis[odr.Result[T]]) []T {
+	result := search.Of(p.Subject)
+	record(p, result.Notes)
+	return result.Found
+}
+
+func record(p *run.Pass, notes odr.Notes) {
+	p.Failed(notes.Errs...)
+	for _, gap := range notes.Unknown {
+		for _, u := range gap.Units {
+			p.BlindTo(gap.Why, u.File)
+		}
+	}
+}
+
+// Excused returns the differences in a subject that were dismissed or that count for less, each with the reason.
+func Excused(s *run.Subject) []excuse.Applied {
+	all := slices.Concat(excusedNames(s), variableConflicts.Of(s).Excused, tableConflicts.Of(s).Excused,
+		typeConflicts.Of(s).Excused, declarationConflicts.Of(s).Excused, definitionConflicts.Of(s).Excused,
+		bodyConflicts.Of(s).Excused)
+	if s.Link != nil {
+		all = append(all, instructionConflicts.Of(s).Excused...)
+	}
+	for _, c := range bodyConflicts.Of(s).Found {
+		if faultsOf(s).Explain(c) {
+			all = append(all, excuse.Applied{Name: c.Name, Excuse: excuse.Consequence})
+		}
+	}
+	return all
+}
+
+// levelOf is the one place where certainty becomes a level.
+func levelOf(certainty compare.Certainty) finding.Level {
+	return [...]finding.Level{
+		compare.Possible: finding.Note, compare.Likely: finding.Warning, compare.Proven: finding.Error,
+	}[certainty]
 }
 
 // withObjects is for a check that compares the copies in objects.
@@ -51,28 +91,19 @@ func withObjects(check func(*run.Pass)) func(*run.Pass) {
 	return func(p *run.Pass) {
 		if len(p.Link.Objects) > 0 {
 			check(p)
-		} else if p.Link.Binary != nil && odr.HasCXXNames(p.Link.Binary) {
+		} else if p.Link.Binary != nil && facts.HasCXXNames(p.Link.Binary) {
 			p.BlindTo("C++ needs the objects, since a binary has only the copies that won", p.Link.Binary)
 		}
 	}
 }
 
-// needsDebugInfo records the C++ objects in which the rule cannot see what it needs.
-func needsDebugInfo(p *run.Pass, what string, has func(*cxxinfo.Summary) bool) {
-	blind, damage := native.Of(p.Subject).Gaps(what, has, false)
-	for reason, files := range blind {
-		p.BlindTo(reason, files...)
-	}
-	p.Failed(damage...)
-}
-
 // conflictFinding starts the finding for a symbol. sizes, if given, has one for each variant.
 // The location is that of a variant that loses, since its author is the one who will be surprised.
-func conflictFinding(p *run.Pass, c odr.Conflict, level finding.Level, sizes []odr.Size) finding.Finding {
+func conflictFinding(p *run.Pass, c odr.Conflict, level finding.Level, sizes []facts.Size) finding.Finding {
 	f := finding.Finding{Level: level, Symbol: c.Name, Name: symname.Readable(c.Name)}
 	for i, variant := range c.Variants {
 		for _, each := range variant {
-			entry := nativeCopy(p, each.File, placeOf(p, each))
+			entry := unitCopy(p, each.Unit, placeOfCopy(p, each))
 			entry.Kept = c.Shown && len(c.Winners) == 1 && c.Winners[0] == each
 			if sizes != nil && sizes[i].Min == sizes[i].Max {
 				entry.Size = sizes[i].Min
@@ -81,8 +112,8 @@ func conflictFinding(p *run.Pass, c odr.Conflict, level finding.Level, sizes []o
 		}
 	}
 	for _, i := range losersFirst(len(c.Variants), c.Kept) {
-		if first := c.Variants[i][0]; placeOf(p, first) != nil {
-			addPlace(&f, *placeOf(p, first), "the definition in "+first.File.Name)
+		if first := c.Variants[i][0]; placeOfCopy(p, first) != nil {
+			addPlace(&f, *placeOfCopy(p, first), "the definition in "+first.Name)
 		}
 	}
 	return f
@@ -102,28 +133,44 @@ func losersFirst(count, kept int) (order []int) {
 }
 
 func placeOf(p *run.Pass, c link.Copy) *finding.Location {
-	if d := native.Of(p.Subject).Place(c); d != nil {
+	return placeOfCopy(p, native.Of(p.Subject).Copy(c))
+}
+
+func placeOfCopy(p *run.Pass, c facts.Copy) *finding.Location {
+	if d := c.Place(); d != nil {
 		return p.Locate(c.File, d.Source.Path, int(d.Line))
 	}
 	return nil
 }
 
 func nativeCopy(p *run.Pass, file *object.File, at *finding.Location) finding.ReportedCopy {
-	entry := finding.ReportedCopy{Object: file.Name, Location: at}
+	return unitCopy(p, native.Of(p.Subject).UnitOf(file), at)
+}
+
+func unitCopy(p *run.Pass, u *facts.Unit, at *finding.Location) finding.ReportedCopy {
+	entry := finding.ReportedCopy{Object: u.Name, Location: at}
 	if p.Program != nil {
-		entry.Image = file.Name
+		entry.Image = u.Name
 	}
-	if compiler := native.Of(p.Subject).Debug(file).Compiler; compiler.Name != "" {
+	if compiler := u.Debug().Compiler; compiler.Name != "" {
 		entry.Compiler = compiler.Name
 		entry.Optimized = &compiler.Optimized
 	}
 	return entry
 }
 
-func objectsOf(variants ...[]link.Copy) string {
+func objectsOf(variants ...[]facts.Copy) string {
 	var names []string
 	for _, c := range slices.Concat(variants...) {
-		names = append(names, c.File.Name)
+		names = append(names, c.Name)
+	}
+	return abridged(names)
+}
+
+func namesOf(units []*facts.Unit) string {
+	names := make([]string, len(units))
+	for i, u := range units {
+		names[i] = u.Name
 	}
 	return abridged(names)
 }
@@ -151,11 +198,11 @@ func keptLine(p *run.Pass, c odr.Conflict, consequence string) string {
 func keeping(c odr.Conflict) string {
 	switch {
 	case !c.Shown:
-		return "the linker must keep a definition like that in " + c.Variants[c.Kept][0].File.Name
+		return "the linker must keep a definition like that in " + c.Variants[c.Kept][0].Name
 	case c.Winners[0].File.Linked():
-		return "the loader binds them all to the copy in " + c.Winners[0].File.Name
+		return "the loader binds them all to the copy in " + c.Winners[0].Name
 	case len(c.Winners) == 1:
-		return "the binary holds the copy from " + c.Winners[0].File.Name
+		return "the binary holds the copy from " + c.Winners[0].Name
 	}
 	return "the binary holds one of the copies from " + objectsOf(c.Winners)
 }
@@ -178,6 +225,6 @@ func likelyCause(cause string) []string {
 }
 
 // buildCause names the recorded macros and flags in which the first two variants differ.
-func buildCause(p *run.Pass, c odr.Conflict) []string {
-	return likelyCause(native.Of(p.Subject).BuildDifference(c.Variants[0][0].File, c.Variants[1][0].File))
+func buildCause(c odr.Conflict) []string {
+	return likelyCause(odr.BuildDifference(c.Variants[0][0].Unit, c.Variants[1][0].Unit))
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"linkonce/internal/cxx/cxxinfo"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/cxx/overrun"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/finding"
 	"linkonce/internal/object"
 	"linkonce/internal/run"
@@ -35,11 +37,10 @@ var typeLayoutMismatch = &run.Rule{
 }
 
 func checkTypeLayouts(p *run.Pass) {
-	needsDebugInfo(p, "types", func(debug *cxxinfo.Summary) bool { return debug.HasTypes })
-	for reason, files := range native.Of(p.Subject).OnlyDeclaring() {
-		p.BlindTo(reason, files...)
-	}
-	conflicts := typeConflicts.Of(p.Subject)
+	scope := native.Of(p.Subject)
+	record(p, odr.Undescribed(scope, "types", func(debug *facts.Debug) bool { return debug.HasTypes }, false))
+	record(p, odr.OnlyDeclaring(scope))
+	conflicts := found(p, typeConflicts)
 	if p.Link != nil && !slices.ContainsFunc(conflicts, func(c *odr.TypeConflict) bool { return c.OfLibrary }) {
 		checkPackedForRuntime(p)
 	}
@@ -48,12 +49,12 @@ func checkTypeLayouts(p *run.Pass) {
 		fix := "build every object with the same definition, macros and flags, " +
 			"or if these are two types, rename one or put it in an unnamed namespace"
 		switch {
-		case c.Fault == odr.InVirtuals:
+		case c.Fault == compare.InVirtuals:
 			continue
-		case c.Fault == odr.InPassing:
+		case c.Fault == compare.InPassing:
 			headline = "the type %s is passed in different ways, " +
 				"since only one definition is trivial to copy and destroy"
-		case c.Fault == odr.InMode:
+		case c.Fault == compare.InMode:
 			fix = "build both with the same standard library and the same settings of it"
 		case c.OfLibrary:
 			fix = packingFix
@@ -61,27 +62,27 @@ func checkTypeLayouts(p *run.Pass) {
 			fix = "include one definition everywhere, after the header that sets its macros, " +
 				"or if these are two types, rename one"
 		}
-		reportType(p, c, finding.Finding{Level: levelOfType(c), Type: c.Variants[0].Text}, headline, fix)
+		reportType(p, c, finding.Finding{Level: levelOf(c.Certainty), Type: c.Variants[0].Text}, headline, fix)
 	}
 }
 
 const packingFix = "end each #pragma pack(push) with a #pragma pack(pop) before its header ends or includes another"
 
 func checkPackedForRuntime(p *run.Pass) {
-	packed, errs := native.Of(p.Subject).PackedForRuntime()
+	packed, errs := odr.Packed(native.Of(p.Subject))
 	if p.Failed(errs...); packed == nil {
 		return
 	}
 	f := finding.Finding{Symbol: packed.Symbol, Name: packed.Text, Type: packed.Text}
 	if packed.Source != nil {
-		f.Location = p.Locate(packed.File, packed.Source.Path, packed.Line)
+		f.Location = p.Locate(packed.Unit.File, packed.Source.Path, packed.Line)
 	}
-	f.Copies = []finding.ReportedCopy{nativeCopy(p, packed.File, f.Location)}
+	f.Copies = []finding.ReportedCopy{unitCopy(p, packed.Unit, f.Location)}
 	f.Copies[0].Size = packed.Size
 	p.Report(f, packed.Stem, finding.Text{
 		Headline: "the type " + f.Name + " is packed, and the C++ runtime was not built so",
 		Evidence: []string{
-			fmt.Sprintf("%s has it in %d bytes, with members out of line", packed.File.Name, packed.Size),
+			fmt.Sprintf("%s has it in %d bytes, with members out of line", packed.Unit.Name, packed.Size),
 			"it calls " + symname.Readable(packed.Symbol) + ", which looks for them where they belong",
 		},
 		Cause: likelyCause("-fpack-struct, or a #pragma pack that is left over from an earlier header"),
@@ -93,21 +94,28 @@ func checkPackedForRuntime(p *run.Pass) {
 // a constructor need not reach the end of its class, and the block may be the larger.
 func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 	var allocations []odr.Allocation
-	peers := native.Of(p.Subject)
+	scope := native.Of(p.Subject)
 	add := func(result *overrun.Result, fileAt func(pc uint64) *object.File) {
 		for _, o := range result.Allocations {
-			if o.Name != "new" || o.First == nil || o.Overrun() || !cxxinfo.IsConstructor(o.First.Name()) ||
+			if o.Name != "new" || o.First == nil || o.Overrun() ||
+				cxxname.Parse(o.First.Name()).Role != cxxname.Constructor ||
 				isFolded(o.First) {
 				continue
 			}
 			allocations = append(allocations, odr.Allocation{
-				File: func() *object.File { return fileAt(o.PC) }, Function: o.In.Name(),
+				Unit: func() *facts.Unit {
+					if file := fileAt(o.PC); file != nil {
+						return scope.UnitOf(file)
+					}
+					return nil
+				},
+				Function:    o.In.Name(),
 				Constructor: o.First.Name(), Size: uint64(o.Size),
 			})
 		}
 	}
 	switch {
-	case !peers.HasLayouts():
+	case !slices.ContainsFunc(scope.Compared(), func(u *facts.Unit) bool { return len(u.Debug().Types) > 0 }):
 	case p.Link != nil:
 		result := objectSizes.Of(p.Subject)
 		add(result, func(pc uint64) *object.File { return result.Definition(pc) })
@@ -117,9 +125,9 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 			add(result, func(uint64) *object.File { return image.File })
 		}
 	}
-	found, errs := peers.Misallocated(allocations)
-	p.Failed(errs...)
-	return slices.DeleteFunc(found, func(c *odr.TypeConflict) bool {
+	result := odr.Misallocated(scope, allocations)
+	record(p, result.Notes)
+	return slices.DeleteFunc(result.Found, func(c *odr.TypeConflict) bool {
 		return slices.ContainsFunc(known, func(k *odr.TypeConflict) bool {
 			return k.Identity() == c.Identity() || slices.Contains(k.Holders, c.Variants[0].Text)
 		})
@@ -129,35 +137,25 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 // isFolded reports whether a linker has made one function of the constructors of several classes.
 func isFolded(f *overrun.Function) bool {
 	for alias := range f.File.At(f.Entry) {
-		if cxxinfo.OwnerKey(alias.Name) != cxxinfo.OwnerKey(f.Name()) {
+		if facts.OwnerKey(alias.Name) != facts.OwnerKey(f.Name()) {
 			return true
 		}
 	}
 	return false
 }
 
-func levelOfType(c *odr.TypeConflict) finding.Level {
-	switch {
-	case c.Idle:
-		return finding.Note
-	case c.Shared == "" || c.Doubt != "":
-		return finding.Warning
-	}
-	return finding.Error
-}
-
 func reportType(p *run.Pass, c *odr.TypeConflict, f finding.Finding, headline, fix string) {
 	f.Symbol = c.Shared
 	f.Name = c.Variants[0].Text
-	kept, from, err := native.Of(p.Subject).Keeper(c)
+	kept, from, err := c.Keeper(native.Of(p.Subject))
 	p.Failed(err)
 	places := make([]*finding.Location, len(c.Variants))
 	for i, v := range c.Variants {
 		if v.Source != nil {
-			places[i] = p.Locate(v.Files[0], v.Source.Path, v.Line)
+			places[i] = p.Locate(v.Units[0].File, v.Source.Path, v.Line)
 		}
-		for _, file := range v.Files {
-			entry := nativeCopy(p, file, places[i])
+		for _, file := range v.Units {
+			entry := unitCopy(p, file, places[i])
 			entry.Size = v.Size
 			entry.Kept = file == from && (p.Program != nil || p.Link.Binary != nil)
 			f.Copies = append(f.Copies, entry)
@@ -165,17 +163,17 @@ func reportType(p *run.Pass, c *odr.TypeConflict, f finding.Finding, headline, f
 	}
 	for _, i := range losersFirst(len(c.Variants), slices.Index(c.Variants, kept)) {
 		if places[i] != nil {
-			addPlace(&f, *places[i], "the definition in "+c.Variants[i].Files[0].Name)
+			addPlace(&f, *places[i], "the definition in "+c.Variants[i].Units[0].Name)
 		}
 	}
 	p.Report(f, c.Identity(), finding.Text{
 		Headline: fmt.Sprintf(headline, f.Name),
-		Evidence: append(c.Comparison().Lines(filesOf(c.Variants[0].Files), filesOf(c.Variants[1].Files)),
-			sharingLine(p, c, kept), c.Doubt,
+		Evidence: append(c.Columns().Lines(namesOf(c.Variants[0].Units), namesOf(c.Variants[1].Units)),
+			sharingLine(p, c, kept), c.Why,
 			listLine("other types of the library are packed too: ", c.Packed),
 			listLine("so do other instances of the template: ", c.Instances),
 			listLine("types that hold it differ too: ", c.Holders)),
-		Cause: likelyCause(native.Of(p.Subject).TypeCause(c)),
+		Cause: likelyCause(c.Cause(native.Of(p.Subject).Texts)),
 		Fixes: []string{fix},
 	})
 }
@@ -188,25 +186,17 @@ func sharingLine(p *run.Pass, c *odr.TypeConflict, kept *odr.TypeVariant) string
 	if kept == nil {
 		return shared + "; " + undecidedLine(p)
 	}
-	if c.Doubt != "" {
+	if c.Why != "" {
 		return shared
 	}
-	var losers []*object.File
+	var losers []*facts.Unit
 	for _, v := range c.Variants {
 		if v != kept {
-			losers = append(losers, v.Files...)
+			losers = append(losers, v.Units...)
 		}
 	}
 	return fmt.Sprintf("%s; that was compiled with the layout of %s, so the code from %s runs against the wrong one",
-		shared, filesOf(kept.Files), filesOf(losers))
-}
-
-func filesOf(files []*object.File) string {
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = file.Name
-	}
-	return abridged(names)
+		shared, namesOf(kept.Units), namesOf(losers))
 }
 
 func listLine(title string, names []string) string {

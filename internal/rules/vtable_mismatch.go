@@ -3,9 +3,10 @@ package rules
 import (
 	"fmt"
 
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/finding"
-	"linkonce/internal/link"
 	"linkonce/internal/run"
 	"linkonce/internal/symname"
 )
@@ -39,26 +40,26 @@ func vtableExplains(crash finding.CrashKind, f *finding.Finding) finding.Reach {
 
 func checkVtables(p *run.Pass) {
 	reported := map[string]bool{}
-	for _, c := range tableConflicts.Of(p.Subject) {
+	for _, c := range found(p, tableConflicts) {
 		reported[c.Class] = true
 		f := conflictFinding(p, c.Conflict, finding.Error, c.Sizes)
 		p.Report(f, c.Name, finding.Text{
 			Headline: "copies of the " + f.Name + " differ",
 			Evidence: append(c.Slots.Lines(objectsOf(c.Variants[0]), objectsOf(c.Variants[1])),
 				keptLine(p, c.Conflict, "makes virtual calls through the wrong table")),
-			Cause: buildCause(p, c.Conflict),
+			Cause: buildCause(c.Conflict),
 			Fixes: []string{vtableFix},
 		})
 	}
 	// An object that only calls through a table has no copy of it, but its debug information may number the slots.
-	for _, c := range typeConflicts.Of(p.Subject) {
-		if c.Fault == odr.InVirtuals && !reported[c.Identity()] {
+	for _, c := range typeConflicts.Of(p.Subject).Found {
+		if c.Fault == compare.InVirtuals && !reported[c.Identity()] {
 			reported[c.Identity()] = true
 			reportType(p, c, finding.Finding{Level: finding.Error},
 				"objects number the virtual functions of %s differently", vtableFix)
 		}
 	}
-	for _, c := range inheritedConflicts.Of(p.Subject) {
+	for _, c := range found(p, inheritedConflicts) {
 		if !reported[c.Class] {
 			reportInherited(p, c)
 		}
@@ -66,13 +67,13 @@ func checkVtables(p *run.Pass) {
 }
 
 func reportInherited(p *run.Pass, c *odr.InheritedConflict) {
-	base, derived := c.Base.File, c.Derived.File
+	base, derived := c.Base.Unit, c.Derived.Unit
 	f := finding.Finding{Level: finding.Error, Symbol: c.Base.Symbol.Name, Name: symname.Readable(c.Base.Symbol.Name)}
-	for _, each := range []link.Copy{c.Derived, c.Base} {
-		at := placeOf(p, each)
-		f.Copies = append(f.Copies, nativeCopy(p, each.File, at))
+	for _, each := range []facts.Copy{c.Derived, c.Base} {
+		at := placeOfCopy(p, each)
+		f.Copies = append(f.Copies, unitCopy(p, each.Unit, at))
 		if at != nil {
-			addPlace(&f, *at, "the table in "+each.File.Name)
+			addPlace(&f, *at, "the table in "+each.Name)
 		}
 	}
 	p.Report(f, f.Symbol, finding.Text{
@@ -80,7 +81,7 @@ func reportInherited(p *run.Pass, c *odr.InheritedConflict) {
 		Evidence: append(c.Slots.Lines(base.Name, derived.Name), fmt.Sprintf(
 			"%s saw other virtual functions in %s, so calls between it and %s go through the wrong slots",
 			derived.Name, c.Class, base.Name)),
-		Cause: likelyCause(native.Of(p.Subject).BuildDifference(base, derived)),
+		Cause: likelyCause(odr.BuildDifference(base, derived)),
 		Fixes: []string{"build " + derived.Name + " with the header and the macros that " + base.Name +
 			" was built with"},
 	})

@@ -107,7 +107,7 @@ func (l *lister) targetOf(step *Step) *Target {
 			// An immediate comes last, after any displacement.
 			step.holdsAddress = r.Kind == object.Address && r.Offset+uint64(r.Size) == offset+uint64(len(step.Bytes))
 		}
-		return relocated(l.file, l.relocs[0])
+		return TargetOf(l.file, l.relocs[0])
 	}
 	page := l.pages[step.Base]
 	if step.Op != instr.Store && step.Reg != instr.None {
@@ -128,8 +128,8 @@ func (l *lister) targetOf(step *Step) *Target {
 	return nil
 }
 
-// relocated returns what a relocation of an object refers to.
-func relocated(file *object.File, r object.Reloc) *Target {
+// TargetOf returns what a relocation of an object refers to.
+func TargetOf(file *object.File, r object.Reloc) *Target {
 	t := &Target{Indirect: r.Indirect}
 	t.Addr, t.Here = file.TargetAddr(r)
 	t.name(file.Target(r))
@@ -176,19 +176,4 @@ func (l *lister) named(addr uint64) *Target {
 		t.name(symbol, int64(t.Addr-symbol.Addr))
 	}
 	return t
-}
-
-// Alike reports whether two steps are the same instruction, whatever they refer to and however far they jump.
-func (s *Step) Alike(other *Step) bool {
-	switch {
-	case (s.Target == nil) != (other.Target == nil) || s.Op != other.Op:
-		return false
-	case s.Target != nil:
-		return s.Reg == other.Reg && s.Size == other.Size
-	case s.Transfers() && other.Transfers() && s.Op != instr.Branch:
-		return true
-	case s.Flags&instr.FromPC != 0 || s.Op == instr.Branch:
-		return uint64(s.Imm)-s.Addr != uint64(other.Imm)-other.Addr || bytes.Equal(s.Bytes, other.Bytes)
-	}
-	return bytes.Equal(s.Bytes, other.Bytes)
 }

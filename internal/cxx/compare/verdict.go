@@ -73,3 +73,9 @@ func Worst(verdicts ...Verdict) (worst Verdict) {
 	}
 	return worst
 }
+
+// Plain returns the verdict of a comparison without its details.
+func (v Verdict) Plain() Verdict { return v }
+
+// Precedes reports whether a verdict weighs more than another.
+func (v Verdict) Precedes(other Verdict) bool { return v.Weight() > other.Weight() }

@@ -4,183 +4,169 @@ import (
 	"cmp"
 	"slices"
 
-	"linkonce/internal/cxx/cxxinfo"
-	"linkonce/internal/link"
-	"linkonce/internal/object"
+	"linkonce/internal/arch/target"
+	"linkonce/internal/arch/track"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 )
 
-// DeclarationConflict is a function or variable that some files use as another type than it is defined with.
+// DeclarationConflict is a function or variable that some units use as another type than it is defined with.
 type DeclarationConflict struct {
-	Definition link.Copy
-	Users      []*object.File
-	Defined    *cxxinfo.Signature // nil without debug information
-	Declared   *cxxinfo.Signature // nil where only the code of the first user shows it
-	Site       *Site              // in that code
-	Verdict
+	Definition facts.Copy
+	Users      []*facts.Unit
+	Defined    *facts.Signature // nil without debug information
+	Declared   *facts.Signature // nil where only the code of the first user shows it
+	Site       *track.Site      // in that code
+	compare.Verdict
 }
 
-// external is what one file's debug information says of a name.
+// external is what one unit's debug information says of a name.
 type external struct {
-	*cxxinfo.External
-	file      *object.File
-	signature *cxxinfo.Signature
+	*facts.External
+	unit      *facts.Unit
+	signature *facts.Signature
 }
 
-// Declarations finds the names that a file declares, or uses, as another type than their definition has.
-func (p *Peers) Declarations() ([]*DeclarationConflict, []error) {
-	disputed := p.disputedExternals()
-	errs := p.decodeSignatures(slices.Concat(disputed...))
-	var found []*DeclarationConflict
+// Declarations finds the names that a unit declares, or uses, as another type than their definition has.
+func Declarations(s *meet.Scope) (all Result[*DeclarationConflict]) {
+	disputed := disputedExternals(s)
+	decodeSignatures(s, &all.Notes, slices.Concat(disputed...))
 	for _, ofOneName := range disputed {
 		ofOneName = filtered(ofOneName, func(e *external) bool { return e.signature != nil })
-		for _, definition := range p.effective(ofOneName) {
-			found = append(found, p.compareDeclarations(definition, ofOneName)...)
+		for _, definition := range effective(s, ofOneName) {
+			all.Found = append(all.Found, compareDeclarations(s, &all.Notes, definition, ofOneName)...)
 		}
 	}
-	undescribed, more := p.compareUndescribed()
-	found = slices.Concat(found, undescribed, p.compareResultModes())
-	for _, c := range found {
-		more = append(more, p.weighUse(c))
+	all.Found = slices.Concat(all.Found, compareUndescribed(s, &all.Notes), compareResultModes(s, &all.Notes))
+	for _, c := range all.Found {
+		weighUse(&all.Notes, c)
+		all.note(c.Definition.Symbol.Name, c.Verdict)
 	}
-	return onePerName(found), append(errs, filtered(more, isError)...)
+	all.Found = onePerName(all.Found)
+	return all
 }
 
-// disputedExternals returns all that is said of each name that is defined, and has more than one hash.
-func (p *Peers) disputedExternals() (disputed [][]*external) {
-	defined := map[uint64]uint64{}
-	order := map[uint64]int{}
-	dispute := func(e *cxxinfo.External) {
-		if hash, known := defined[e.Name]; known && hash != e.Type && order[e.Name] == 0 {
-			disputed = append(disputed, nil)
-			order[e.Name] = len(disputed)
-		}
-	}
-	p.eachExternal(func(_ *object.File, e *cxxinfo.External) {
-		if e.Role&cxxinfo.Defines != 0 {
-			dispute(e)
-			defined[e.Name] = e.Type
-		}
-	})
-	p.eachExternal(func(_ *object.File, e *cxxinfo.External) {
-		if e.Role == cxxinfo.Declares {
-			dispute(e)
-		}
-	})
-	if len(disputed) > 0 {
-		p.eachExternal(func(file *object.File, e *cxxinfo.External) {
-			if n := order[e.Name]; n != 0 {
-				disputed[n-1] = append(disputed[n-1], &external{External: e, file: file})
+// disputedExternals returns all that is said of each name that is defined and declared, and has more than one hash.
+func disputedExternals(s *meet.Scope) [][]*external {
+	defined, disputed := map[uint64]uint64{}, map[uint64]bool{}
+	for _, role := range []facts.ExternalRole{facts.Defines, facts.Declares} {
+		eachExternal(s, func(_ *facts.Unit, e *facts.External) {
+			if hash, known := defined[e.Name]; e.Role&role != 0 && known && hash != e.Type {
+				disputed[e.Name] = true
+			} else if e.Role&role == facts.Defines {
+				defined[e.Name] = e.Type
 			}
 		})
 	}
-	return filtered(disputed, func(all []*external) bool {
-		return slices.ContainsFunc(all, func(e *external) bool { return e.Role&cxxinfo.Declares != 0 })
+	var all []*external
+	if len(disputed) > 0 {
+		eachExternal(s, func(u *facts.Unit, e *facts.External) {
+			if disputed[e.Name] {
+				all = append(all, &external{External: e, unit: u})
+			}
+		})
+	}
+	return filtered(groupBy(all, func(e *external) uint64 { return e.Name }), func(ofOneName []*external) bool {
+		return slices.ContainsFunc(ofOneName, func(e *external) bool { return e.Role&facts.Declares != 0 })
 	})
 }
 
-func (p *Peers) eachExternal(visit func(*object.File, *cxxinfo.External)) {
-	for _, each := range p.weighty {
-		for i := range each.debug.Externals {
-			visit(each.file, &each.debug.Externals[i])
+func eachExternal(s *meet.Scope, visit func(*facts.Unit, *facts.External)) {
+	for _, u := range s.Compared() {
+		for i := range u.Debug().Externals {
+			visit(u, &u.Debug().Externals[i])
 		}
 	}
 }
 
 // decodeSignatures decodes one of those that are alike.
-func (p *Peers) decodeSignatures(externals []*external) []error {
-	var spots []cxxinfo.Spot
-	index := map[[3]uint64]int{}
-	keyOf := func(e *external) [3]uint64 { return [3]uint64{e.Name, e.Type, uint64(e.Role)} }
-	for _, e := range externals {
-		if _, known := index[keyOf(e)]; !known {
-			index[keyOf(e)] = len(spots)
-			spots = append(spots, e.Spot)
+func decodeSignatures(s *meet.Scope, n *Notes, externals []*external) {
+	kinds := groupBy(externals, func(e *external) [3]uint64 { return [3]uint64{e.Name, e.Type, uint64(e.Role)} })
+	spots := mapped(kinds, func(alike []*external) facts.Spot { return alike[0].Spot })
+	signatures, errs := facts.Signatures.Read(s.Pool, spots, s.Texts.Nesting)
+	n.failed(errs...)
+	for i, alike := range kinds {
+		for _, e := range alike {
+			e.signature = signatures[i]
 		}
 	}
-	signatures, errs := decodeEach(p, spots, cxxinfo.Signatures)
-	for _, e := range externals {
-		e.signature = signatures[index[keyOf(e)]]
-	}
-	return errs
 }
 
-// effective returns the definitions that other files can reach: in a link one, and in a program one for each image.
-func (p *Peers) effective(ofOneName []*external) []*external {
+// effective returns the definitions that other units can reach. A linker prefers an ordinary one to those that are
+// weak.
+func effective(s *meet.Scope, ofOneName []*external) []*external {
 	definitions := filtered(ofOneName, func(e *external) bool {
-		return e.Role&cxxinfo.Defines != 0 && p.definitionIn(e.file, e.signature.Symbol) != nil
+		return e.Role&facts.Defines != 0 && e.unit.Definition(e.signature.Symbol) != nil
 	})
-	if p.process != nil || len(definitions) == 0 {
+	if len(definitions) == 0 || !s.OneProgram {
 		return definitions
 	}
-	if group := p.group(definitions[0].signature.Symbol); group != nil && slices.ContainsFunc(group.Copies, isStrong) {
-		definitions = filtered(definitions,
-			func(e *external) bool { return !p.definitionIn(e.file, group.Name).LinkOnce() })
+	name := definitions[0].signature.Symbol
+	if group := s.Group(name); group != nil && slices.ContainsFunc(s.Copies(group), facts.Copy.IsStrong) {
+		definitions = filtered(definitions, func(e *external) bool { return !e.unit.Definition(name).LinkOnce() })
 	}
-	return definitions[:min(len(definitions), 1)]
+	return mapped(groupBy(definitions, func(e *external) uint64 { return e.Type }), first)
 }
 
-func (p *Peers) compareDeclarations(definition *external, ofOneName []*external) (found []*DeclarationConflict) {
+func compareDeclarations(
+	s *meet.Scope, n *Notes, definition *external, ofOneName []*external,
+) (found []*DeclarationConflict) {
 	name := definition.signature.Symbol
 	for _, e := range ofOneName {
-		if e.Role&cxxinfo.Declares == 0 || e.Type == definition.Type {
+		if e.Role&facts.Declares == 0 || e.Type == definition.Type || !e.unit.Imports(name) ||
+			!s.Reaches(e.unit, definition.unit, name) {
 			continue
 		}
-		verdict := compareSignatures(e.signature, definition.signature, e.file)
-		if verdict.Harm != NoHarm && p.imports(e.file, name) && p.reaches(e.file, definition.file, name) {
-			found = append(found, &DeclarationConflict{
-				Definition: link.Copy{File: definition.file, Symbol: p.definitionIn(definition.file, name)},
-				Users:      []*object.File{e.file}, Defined: definition.signature, Declared: e.signature,
-				Verdict: verdict,
-			})
+		verdict := compare.Signatures(e.signature, definition.signature, target.Of(e.unit.File))
+		if !verdict.IsDifferent() {
+			n.note(name, verdict, e.unit)
+			continue
 		}
+		found = append(found, &DeclarationConflict{
+			Definition: facts.Copy{Unit: definition.unit, Symbol: definition.unit.Definition(name)},
+			Users:      []*facts.Unit{e.unit}, Defined: definition.signature, Declared: e.signature, Verdict: verdict,
+		})
 	}
 	return found
 }
 
-// imports reports whether a file refers to a name that it does not define.
-func (p *Peers) imports(file *object.File, name string) bool {
-	for each, defined := range p.externalNames(file) {
-		if each == name {
-			return !defined
-		}
+// weighUse lowers a conflict of a name whose address is all that an object takes: references that only pull a member
+// from an archive, and tables of functions of many types, often declare them without parameters.
+func weighUse(n *Notes, c *DeclarationConflict) {
+	declared, user := c.Declared, c.Users[0]
+	if declared == nil || user.File.Linked() || cxxname.IsMangled(declared.Symbol) {
+		return
 	}
-	return false
+	isToken := c.Defined != nil && c.Defined.IsFunction || declared.Type.Kind == facts.Byte && !declared.Type.IsArray
+	if !declared.IsFunction && !isToken {
+		return
+	}
+	uses, err := user.ImportUses()
+	if use := uses[declared.Symbol]; n.failed(err) ||
+		use != nil && (use.Call.Function != nil || use.Widest.Function != nil) {
+		return
+	}
+	if c.Verdict = c.Lowered(compare.Likely, excuse.AddressOnly); len(declared.Parameters) == 0 {
+		c.Verdict = c.Lowered(compare.Possible, excuse.AddressOnly)
+	}
 }
 
 // onePerName keeps the worst conflict of each name, with the users of all that are as bad.
-func onePerName(all []*DeclarationConflict) (found []*DeclarationConflict) {
+func onePerName(all []*DeclarationConflict) []*DeclarationConflict {
+	nameOf := func(c *DeclarationConflict) string { return c.Definition.Symbol.Name }
 	slices.SortStableFunc(all, func(a, b *DeclarationConflict) int {
-		return cmp.Or(cmp.Compare(a.Definition.Symbol.Name, b.Definition.Symbol.Name), cmp.Compare(b.Harm, a.Harm))
+		return cmp.Or(cmp.Compare(nameOf(a), nameOf(b)), cmp.Compare(b.Certainty, a.Certainty))
 	})
-	for _, c := range all {
-		if len(found) == 0 || found[len(found)-1].Definition.Symbol.Name != c.Definition.Symbol.Name {
-			found = append(found, c)
-		} else if first := found[len(found)-1]; first.Harm == c.Harm && !slices.Contains(first.Users, c.Users[0]) {
-			first.Users = append(first.Users, c.Users[0])
+	return mapped(groupBy(all, nameOf), func(ofOneName []*DeclarationConflict) *DeclarationConflict {
+		worst := ofOneName[0]
+		for _, c := range ofOneName[1:] {
+			if c.Certainty == worst.Certainty && !slices.Contains(worst.Users, c.Users[0]) {
+				worst.Users = append(worst.Users, c.Users[0])
+			}
 		}
-	}
-	return found
-}
-
-// SignatureDifference says how two files' definitions of a name differ in size or in the way of passing, or "".
-func (p *Peers) SignatureDifference(name string, a, b *object.File) string {
-	hash := cxxinfo.NameHash(name)
-	var both []*external
-	for _, file := range []*object.File{a, b} {
-		externals := p.Debug(file).Externals
-		i := slices.IndexFunc(externals,
-			func(e cxxinfo.External) bool { return e.Name == hash && e.Role&cxxinfo.Defines != 0 })
-		if i < 0 {
-			return ""
-		}
-		both = append(both, &external{External: &externals[i], file: file})
-	}
-	if both[0].Type == both[1].Type || len(p.decodeSignatures(both)) > 0 {
-		return ""
-	}
-	x, y := both[0].signature, both[1].signature
-	if x == nil || y == nil || max(compareSignatures(x, y, a).Harm, compareSignatures(y, x, b).Harm) < Breaks {
-		return ""
-	}
-	return x.String() + " in " + a.Name + ", and " + y.String() + " in " + b.Name
+		return worst
+	})
 }

@@ -1,215 +1,166 @@
 package odr
 
 import (
-	"cmp"
-	"path/filepath"
+	"maps"
 	"slices"
-	"strings"
 
-	"linkonce/internal/cxx/cxxinfo"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
-	"linkonce/internal/symname"
-	"linkonce/internal/work"
-)
-
-// Likeness says how two definitions of a function compare.
-type Likeness uint8
-
-// The likenesses, from harmless to harmful.
-const (
-	Alike       Likeness = iota
-	Uncompared           // their text differs or is gone, and one of them was inlined wherever it is called
-	CodeDiffers          // each has a copy, and those differ
 )
 
 // DefinitionConflict is a function whose copies were compiled from different definitions.
-// A variant's copy is undefined where its object has only inlined the function.
+// A variant's copy is undefined where its unit has only inlined the function.
 type DefinitionConflict struct {
 	Conflict
-	Likeness Likeness
+	compare.Verdict
 }
 
-// written is a copy with the place of its definition.
-type written struct {
-	link.Copy
-	*cxxinfo.Definition
+// IsInlined reports whether one of the two sides has no copy of its own.
+func (c *DefinitionConflict) IsInlined() bool {
+	return !hasCode(c.Variants[0][0]) || !hasCode(c.Variants[1][0])
 }
+
+func hasCode(c facts.Copy) bool { return c.Symbol.Defined() }
 
 // Definitions finds the functions that are defined in more than one place.
-func (p *Peers) Definitions() ([]*DefinitionConflict, []error) {
-	inlined, errs := p.disputedInlined()
-	found, more := work.Search(p.pool, slices.Concat(inlined, p.functions), p.compareDefinitions)
-	slices.SortStableFunc(found, func(a, b *DefinitionConflict) int { return cmp.Compare(b.Likeness, a.Likeness) })
-	return oncePerFunction(found), append(errs, more...)
-}
-
-// oncePerFunction keeps the first conflict of each function. A constructor or destructor has several symbols.
-func oncePerFunction[T interface{ function() string }](conflicts []T) []T {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(conflicts, func(c T) bool {
-		repeated := seen[c.function()]
-		seen[c.function()] = true
-		return repeated
+func Definitions(s *meet.Scope) Result[*DefinitionConflict] {
+	var notes Notes
+	all := search(s.Pool, slices.Concat(disputedInlined(s, &notes), s.Functions),
+		func(g *link.Group, n *Notes) *DefinitionConflict {
+			return compareDefinitions(s, n, g)
+		})
+	all.add(notes)
+	all.Found = oncePerFunction(all.Found, func(c *DefinitionConflict) (string, compare.Certainty) {
+		return c.Name, c.Certainty
 	})
+	return all
 }
 
-func (c Conflict) function() string { return symname.Readable(c.Name) }
-
-func (p *Peers) definitionOf(c link.Copy) *cxxinfo.Definition {
-	debug := p.Debug(c.File)
-	if c.File.IsCode(c.Symbol) {
-		if d := debug.DefinitionAt(c.Symbol.Addr); d != nil && (len(debug.Absorbed) == 0 || !isFolded(c)) {
-			return d
+func compareDefinitions(s *meet.Scope, n *Notes, group *link.Group) *DefinitionConflict {
+	var one *facts.Definition
+	if !slices.ContainsFunc(group.Copies, func(c link.Copy) bool {
+		d := s.Copy(c).Written()
+		if one == nil {
+			one = d
 		}
+		return d != nil && !compare.SamePlace(d, one)
+	}) || compare.IsGenerated(group.Name) {
+		return nil
 	}
-	return debug.AbsorbedAs(cxxinfo.NameKey(c.Symbol.Name))
+	type key struct {
+		path, md5     string
+		line          int32
+		digest, build uint64
+	}
+	copies := s.Copies(group)
+	coded := filtered(copies, hasCode)
+	copies = append(withoutDefaults(s, n, coded), slices.DeleteFunc(copies, hasCode)...)
+	variants := groupBy(filtered(copies, func(c facts.Copy) bool { return c.Written() != nil }),
+		func(c facts.Copy) key {
+			d := c.Written()
+			digest, err := c.Digest()
+			n.failed(err)
+			return key{d.Source.Path, d.Source.MD5, d.Line, digest, c.Build()}
+		})
+	found := surest(n, group.Name, variants, func(i, j int) compare.Verdict {
+		return judgeDefinitions(s, n, variants[i][0], variants[j][0])
+	})
+	if found.sets == nil {
+		return nil
+	}
+	merged := &link.Group{Name: group.Name, Copies: mapped(coded, facts.Copy.Linked)}
+	return &DefinitionConflict{settle(s, n, merged, found.copies(variants), nil), found.verdict}
 }
 
-// onePlace is the quick test that nearly all functions pass.
-func (p *Peers) onePlace(copies []link.Copy) bool {
-	var first *cxxinfo.Definition
-	for _, c := range copies {
-		d := p.definitionOf(c)
-		if first = cmp.Or(first, d); d != nil && !samePlace(d, first) {
-			return false
-		}
+// judgeDefinitions weighs where two functions are written together with what their code shows.
+func judgeDefinitions(s *meet.Scope, n *Notes, a, b facts.Copy) compare.Verdict {
+	places := compare.Places(a.Symbol.Name, a.Written(), b.Written(), s.Texts)
+	if places.Outcome == compare.Same {
+		return places
 	}
-	return true
+	if !hasCode(a) || !hasCode(b) {
+		return places.Lowered(compare.Likely, nil)
+	}
+	code := rivalBodies(n, a, b)
+	// Unoptimized, one compiler makes the same code of the same meaning.
+	proven := code.Certainty == compare.Proven ||
+		code.Certainty == compare.Likely && !a.IsOptimized() && !b.IsOptimized()
+	text, line := s.Texts.Text(a.File, a.Written().Source), int(a.Written().Line)
+	byMacro := text.IsPasted(line, cxxname.Parse(a.Symbol.Name).Last()) && !text.OpensBlock(line)
+	switch {
+	case places.Outcome == compare.Unknown && code.Outcome == compare.Same:
+		return compare.Excused(excuse.OneHeader)
+	case places.Excuse == excuse.Pasted && (byMacro || !proven):
+		return places
+	case proven:
+		return compare.Differs(compare.Proven, "")
+	case code.Outcome != compare.Same:
+		return places
+	case code.Excuse == excuse.OtherRegisters && places.Certainty == compare.Proven:
+		return places.Lowered(compare.Likely, code.Excuse)
+	}
+	return places.Lowered(compare.Possible, excuse.AlikeSoFar)
 }
 
-func samePlace(a, b *cxxinfo.Definition) bool {
-	if a.Source.MD5 != "" && b.Source.MD5 != "" {
-		return a.Line == b.Line && a.Source.MD5 == b.Source.MD5
+// rivalBodies compares two functions that are not known to come from one line.
+func rivalBodies(n *Notes, a, b facts.Copy) compare.BodyVerdict {
+	ours, errA := a.Body(nil)
+	theirs, errB := b.Body(nil)
+	if n.failed(errA, errB) {
+		return compare.BodyVerdict{}
 	}
-	return a.Line == b.Line && a.Source.Path == b.Source.Path
+	return compare.Bodies(compare.Side{Body: ours}, compare.Side{Body: theirs}, compare.Context{})
 }
 
-func hasCode(c link.Copy) bool { return c.Symbol.Defined() }
-
-func (p *Peers) compareDefinitions(group *link.Group) (*DefinitionConflict, error) {
-	if p.onePlace(group.Copies) || isGenerated(group.Name) {
-		return nil, nil
+// disputedInlined returns a group for each function that was inlined from one place, and is defined in another too.
+// It has an undefined copy for each unit that has no code of its own for the function.
+func disputedInlined(s *meet.Scope, n *Notes) (groups []*link.Group) {
+	inlined := map[uint64]*facts.Definition{}
+	for _, u := range s.Compared() {
+		maps.Insert(inlined, u.Debug().AllInlined)
 	}
-	merged := &link.Group{Name: group.Name, Copies: filtered(group.Copies, hasCode)}
-	var copies []written
-	for _, c := range append(p.withoutDefaults(merged.Copies),
-		slices.DeleteFunc(slices.Clone(group.Copies), hasCode)...) {
-		if d := p.definitionOf(c); d != nil {
-			copies = append(copies, written{c, d})
-		}
+	if len(inlined) == 0 || !s.OneProgram {
+		return nil
 	}
-	var err error
-	sameCode := func(a, b written) bool {
-		if !hasCode(a.Copy) || !hasCode(b.Copy) {
+	spots := make([][]facts.Spot, len(s.Units))
+	s.Pool.Each(len(s.Units), func(_, i int) {
+		consider := func(key uint64, d *facts.Definition) bool {
+			if other := inlined[key]; other != nil && d != nil && !compare.SamePlace(d, other) &&
+				!compare.BothSystem(d, other) {
+				spots[i] = append(spots[i], d.Spot)
+			}
 			return true
 		}
-		same, failure := p.sameCode(a.Copy, b.Copy)
-		err = cmp.Or(err, failure)
-		return same
-	}
-	variants := partition(copies, func(a, b written) bool { return p.sameDefinition(a, b, sameCode) })
-	if len(variants) < 2 {
-		return nil, err
-	}
-	likeness := Alike
-	for _, other := range variants[1:] {
-		switch a, b := variants[0][0], other[0]; {
-		case !hasCode(b.Copy) && !p.sameText(a, b):
-			likeness = max(likeness, Uncompared)
-		case !sameCode(a, b) && !p.sameTextBuiltDifferently(a, b):
-			likeness = CodeDiffers
+		u := s.Units[i]
+		u.Debug().AllInlined(consider)
+		for j := 0; j < len(u.File.Symbols) && u.Debug().HasLines; j++ {
+			symbol := &u.File.Symbols[j]
+			if symbol.Binding != object.Local && u.File.IsCode(symbol) && inlined[facts.NameKey(symbol.Name)] != nil {
+				consider(facts.NameKey(symbol.Name), facts.Copy{Unit: u, Symbol: symbol}.Written())
+			}
 		}
-	}
-	conflict, failure := p.settle(merged, copiesOf(variants, func(w written) link.Copy { return w.Copy }), nil)
-	return &DefinitionConflict{conflict, likeness}, cmp.Or(err, failure)
-}
-
-// isFolded reports whether a compiler made a copy an alias of another function, whose definition it then seems to have.
-func isFolded(c link.Copy) bool {
-	if c.Symbol.Defined() && c.File.Kind == object.Relocatable && c.File.Sections[c.Symbol.Section].Is(object.Grouped) {
-		return false // a linker may discard the group, so no other function can lie in it
-	}
-	name := c.Symbol.Name
-	for alias := range c.File.At(c.Symbol.Addr) {
-		if alias != c.Symbol && !strings.Contains(alias.Name, ".") && qualifiedName(alias.Name) != qualifiedName(name) {
-			return true
+	})
+	outlines, errs := facts.Outlines.Read(s.Pool, slices.Concat(spots...), nil)
+	n.failed(errs...)
+	names := mapped(filtered(outlines, func(o *facts.Outline) bool { return o != nil }),
+		func(o *facts.Outline) string { return o.Name })
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		group := &link.Group{Name: name}
+		for _, u := range s.Units {
+			if symbol := u.Definition(name); symbol != nil {
+				group.Copies = append(group.Copies, link.Copy{File: u.File, Symbol: symbol})
+			} else if u.Debug().Inlined(name) != nil {
+				group.Copies = append(group.Copies,
+					link.Copy{File: u.File, Symbol: &object.Symbol{Name: name, Section: object.Undefined}})
+			}
 		}
+		groups = append(groups, group)
 	}
-	return false
-}
-
-// isGenerated reports whether a function is a thunk, is part of a lambda or a local class, or is a library's own.
-func isGenerated(name string) bool {
-	return strings.HasPrefix(name, "_ZT") || strings.HasPrefix(name, "_ZZ") || isInternal(name) ||
-		strings.Contains(qualifiedName(name), "{")
-}
-
-func (p *Peers) sameDefinition(a, b written, sameCode func(a, b written) bool) bool {
-	sameBase := filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path)
-	switch {
-	// System headers define one function in several ways, by language version, and keep them compatible.
-	case isSystem(a.Source) && isSystem(b.Source), sameBase && a.Line != b.Line && isStandard(a.Symbol.Name):
-		return true
-	case a.Line != b.Line:
-		return false
-	case samePlace(a.Definition, b.Definition):
-		return true
-	}
-	textA, textB := p.textOf(a.File, a.Source), p.textOf(b.File, b.Source)
-	digestA, digestB := cmp.Or(a.Source.MD5, textA.MD5), cmp.Or(b.Source.MD5, textB.MD5)
-	switch {
-	case digestA != "" && digestA == digestB:
-		return true
-	case !sameBase:
-		return false
-	// One name and line in two folders: a header by two paths, or two versions of it, or two files.
-	case textA.MD5 != "" && textB.MD5 != "":
-		return textA.body(int(a.Line)) == textB.body(int(b.Line))
-	}
-	return digestA == "" || digestB == "" || !p.Debug(a.File).Compiler.Like(p.Debug(b.File).Compiler) || sameCode(a, b)
-}
-
-// sameTextBuiltDifferently reports whether a definition was pasted twice, and options can explain the rest.
-func (p *Peers) sameTextBuiltDifferently(a, b written) bool {
-	if compiler := p.Debug(a.File).Compiler; compiler.Like(p.Debug(b.File).Compiler) && !compiler.Optimized &&
-		!a.File.Linked() {
-		return false
-	}
-	return p.sameText(a, b)
-}
-
-func (p *Peers) sameText(a, b written) bool {
-	body := p.textOf(a.File, a.Source).body(int(a.Line))
-	return body != "" && body == p.textOf(b.File, b.Source).body(int(b.Line))
-}
-
-func (p *Peers) sameCode(a, b link.Copy) (bool, error) {
-	if a.File.Linked() {
-		return sameLinkedCode(written{a, p.definitionOf(a)}, written{b, p.definitionOf(b)})
-	}
-	images, err := p.imagesOf([]link.Copy{a, b})
-	if err != nil {
-		return false, err
-	}
-	x, y := images[0], images[1]
-	end := uint64(len(x.bytes))
-	return len(x.bytes) == len(y.bytes) && firstDifference(x, y, end) == end, nil
-}
-
-// sameLinkedCode allows for one copy being position-independent, and so reaching the same things by other means.
-func sameLinkedCode(x, y written) (bool, error) {
-	a, errA := decode(x, nil)
-	b, errB := decode(y, nil)
-	if err := cmp.Or(errA, errB); err != nil {
-		return false, err
-	}
-	if !a.usesUnknown() && !b.usesUnknown() && (callsAnother(a, b) || callsAnother(b, a)) {
-		return false, nil
-	}
-	return !sameUses(a, b) || sameSteps(a, b) && len(differentConstants(a, b)) == 0, nil
-}
-
-func callsAnother(a, b *body) bool {
-	return slices.ContainsFunc(a.uses, func(u use) bool { return u.isCall && !isIncidental(u.name) && !b.has(u.name) })
+	return groups
 }

@@ -7,35 +7,35 @@ import (
 	"slices"
 	"strings"
 
-	"linkonce/internal/cxx/cxxinfo"
-	"linkonce/internal/link"
-	"linkonce/internal/object"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/ctext"
+	"linkonce/internal/cxx/facts"
 )
 
-// Comparison sets the first two layouts side by side.
-func (c *TypeConflict) Comparison() Comparison {
-	left, atLeft := c.rows(c.Variants[0].Layout, c.left)
+// Columns sets the first two layouts side by side.
+func (c *TypeConflict) Columns() Columns {
+	left, atLeft := c.rows(c.Variants[0].Layout, c.Left)
 	if shows := c.Variants[1].Shows; shows != nil {
 		first := min(atLeft, len(left)-1)
-		return Comparison{left, append(make([]string, first), shows...), first}
+		return Columns{left, append(make([]string, first), shows...), first}
 	}
-	right, atRight := c.rows(c.Variants[1].Layout, c.right)
+	right, atRight := c.rows(c.Variants[1].Layout, c.Right)
 	first := min(atLeft, atRight)
-	if c.left == nil && c.right == nil {
+	if c.Left == nil && c.Right == nil {
 		first = len(left) - 1
 	}
-	return Comparison{left, right, first}
+	return Columns{left, right, first}
 }
 
 // rows lists a layout, and returns the row of a member, or else the number of rows.
-func (c *TypeConflict) rows(l *cxxinfo.Layout, marked *cxxinfo.Member) (rows []string, at int) {
+func (c *TypeConflict) rows(l *facts.Layout, marked *facts.Member) (rows []string, at int) {
 	at = -1
-	var add func(members []cxxinfo.Member, base uint64, indent string)
-	add = func(members []cxxinfo.Member, base uint64, indent string) {
+	var add func(members []facts.Member, base uint64, indent string)
+	add = func(members []facts.Member, base uint64, indent string) {
 		for i := range members {
 			m := &members[i]
-			if (m.Role == cxxinfo.Virtual) != (c.Fault == InVirtuals) ||
-				m.Role == cxxinfo.Enumerator && c.Fault == InSize {
+			if (m.Role == facts.Virtual) != (c.Fault == compare.InVirtuals) ||
+				m.Role == facts.Enumerator && c.Fault == compare.InSize {
 				continue
 			}
 			if m == marked {
@@ -51,19 +51,19 @@ func (c *TypeConflict) rows(l *cxxinfo.Layout, marked *cxxinfo.Member) (rows []s
 	if at < 0 {
 		at = len(rows)
 	}
-	if c.Fault != InVirtuals {
+	if c.Fault != compare.InVirtuals {
 		rows = append(rows, c.lastRow(l))
 	}
 	return rows, at
 }
 
-func (c *TypeConflict) lastRow(l *cxxinfo.Layout) string {
+func (c *TypeConflict) lastRow(l *facts.Layout) string {
 	switch {
-	case c.Fault == InPassing && l.Passing == cxxinfo.ByValue:
+	case c.Fault == compare.InPassing && l.Passing == facts.ByValue:
 		return "passed by value"
-	case c.Fault == InPassing:
+	case c.Fault == compare.InPassing:
 		return "passed by reference"
-	case c.Fault != InAlignment:
+	case c.Fault != compare.InAlignment:
 		return fmt.Sprint("size ", l.Size)
 	case l.Alignment == 0:
 		return "natural alignment"
@@ -71,18 +71,18 @@ func (c *TypeConflict) lastRow(l *cxxinfo.Layout) string {
 	return fmt.Sprint("aligned to ", l.Alignment)
 }
 
-func row(m *cxxinfo.Member, base uint64, indent string) string {
+func row(m *facts.Member, base uint64, indent string) string {
 	offset := base + m.Offset
 	switch {
-	case m.Role == cxxinfo.Enumerator:
+	case m.Role == facts.Enumerator:
 		return numbered(m.Offset, m.Name)
-	case m.Role == cxxinfo.Virtual:
+	case m.Role == facts.Virtual:
 		return numbered(m.Offset, "virtual "+m.Name)
-	case m.Role == cxxinfo.TablePointer:
+	case m.Role == facts.TablePointer:
 		return numbered(offset/8, "virtual table pointer")
-	case m.Role == cxxinfo.VirtualBase:
+	case m.Role == facts.VirtualBase:
 		return numbered("", "virtual base "+m.Type.Text)
-	case m.Role == cxxinfo.Base:
+	case m.Role == facts.Base:
 		return numbered(offset/8, "base "+m.Type.Text)
 	case m.Bits != 0:
 		field := fmt.Sprintf("%s%s %s:%d", indent, m.Type.Text, m.Name, m.Bits)
@@ -93,12 +93,12 @@ func row(m *cxxinfo.Member, base uint64, indent string) string {
 
 // libraryModes are the macros that move the standard library's types to another namespace.
 var libraryModes = []struct{ namespace, macro string }{
-	{"__debug::", "_GLIBCXX_DEBUG is defined"}, {"__gnu_debug::", "_GLIBCXX_DEBUG is defined"},
-	{"std::__1::", "libc++ is used"}, {"__cxx11::", "_GLIBCXX_USE_CXX11_ABI is 1"},
+	{"std::__debug::", "_GLIBCXX_DEBUG is defined"}, {"__gnu_debug::", "_GLIBCXX_DEBUG is defined"},
+	{"std::__1::", "libc++ is used"}, {"std::__cxx11::", "_GLIBCXX_USE_CXX11_ABI is 1"},
 }
 
-// TypeCause names what most likely makes a type differ, or returns "".
-func (p *Peers) TypeCause(c *TypeConflict) string {
+// Cause names what most likely makes a type differ, or returns "".
+func (c *TypeConflict) Cause(texts *ctext.Reader) string {
 	a, b := c.Variants[0], c.Variants[1]
 	if c.cause != "" {
 		return c.cause
@@ -108,57 +108,53 @@ func (p *Peers) TypeCause(c *TypeConflict) string {
 			return x + " and " + y + " each define a type of this name"
 		}
 	}
-	if c.left != nil && c.right != nil && c.left.Type != nil && c.right.Type != nil {
+	if c.Left != nil && c.Right != nil && c.Left.Type != nil && c.Right.Type != nil {
 		for _, mode := range libraryModes {
-			left := strings.Contains(c.left.Type.Text, mode.namespace)
-			if left != strings.Contains(c.right.Type.Text, mode.namespace) {
+			left := strings.HasPrefix(c.Left.Type.Text, mode.namespace)
+			if left != strings.HasPrefix(c.Right.Type.Text, mode.namespace) {
 				if left {
 					b = a
 				}
-				return mode.macro + " only for " + b.Files[0].Name
+				return mode.macro + " only for " + b.Units[0].Name
 			}
 		}
 	}
-	built := p.BuildDifference(a.Files[0], b.Files[0])
-	if strings.Contains(built, "-fpack-struct") {
-		return built
+	built := BuildDifference(a.Units[0], b.Units[0])
+	if v := c.packedVariant(); v != nil {
+		if slices.ContainsFunc(v.Compiler.Flags,
+			func(flag string) bool { return strings.HasPrefix(flag, "-fpack-struct") }) {
+			return built
+		}
+		return joinCauses("a #pragma pack, perhaps left over from an earlier header, packs it only for "+
+			v.Units[0].Name, built)
 	}
-	return joinCauses(cmp.Or(packingCause(c), p.guardOf(a, c.left), p.guardOf(b, c.right)), built)
+	return joinCauses(cmp.Or(a.guardOf(texts, c.Left), b.guardOf(texts, c.Right)), built)
 }
 
 func joinCauses(causes ...string) string {
 	return strings.Join(filtered(causes, func(cause string) bool { return cause != "" }), "; ")
 }
 
-func (p *Peers) guardOf(v *TypeVariant, m *cxxinfo.Member) string {
+const maxSettings = 4
+
+func (v *TypeVariant) guardOf(texts *ctext.Reader, m *facts.Member) string {
 	if m == nil {
 		return ""
 	}
-	if condition := p.textOf(v.hash.File, v.Source).condition(v.Line, m.Line); condition != "" {
+	if condition := texts.Text(v.ref.File, v.Source).Condition(v.Line, m.Line); condition != "" {
 		return fmt.Sprintf("%s depends on `%s`", m.Name, condition)
 	}
 	return ""
 }
 
-// layoutFlags start the flags that can change a type, a value or a size.
-var layoutFlags = []string{
-	"-D", "-U", "-fpack-struct", "-fshort-", "-fno-short-", "-mms-bitfields", "-mlong-double-",
-	"-fabi-version", "-fclang-abi-compat", "-funsigned-bitfields", "-stdlib=", "-mavx",
-}
+// BuildDifference lists the recorded macros and flags that only one of two units was built with, or returns "".
+func BuildDifference(a, b *facts.Unit) string { return joinCauses(onlyFor(a, b), onlyFor(b, a)) }
 
-const maxSettings = 4
-
-// BuildDifference lists the recorded macros and flags that only one of two objects was built with, or returns "".
-func (p *Peers) BuildDifference(a, b *object.File) string {
-	return joinCauses(p.onlyFor(a, b), p.onlyFor(b, a))
-}
-
-func (p *Peers) onlyFor(file, other *object.File) string {
-	others := p.settingsOf(other)
+func onlyFor(u, other *facts.Unit) string {
+	ours, theirs := u.Settings(), other.Settings()
 	// Macros that are recorded for only one of them say nothing about the other.
-	withMacros := p.recordsMacros(file) && p.recordsMacros(other)
-	only := slices.DeleteFunc(p.settingsOf(file), func(s string) bool {
-		return slices.Contains(others, s) || !withMacros && strings.HasPrefix(s, "-D")
+	only := filtered(ours.Flags, func(flag string) bool {
+		return !slices.Contains(theirs.Flags, flag) && (ours.Macros && theirs.Macros || !strings.HasPrefix(flag, "-D"))
 	})
 	if len(only) == 0 {
 		return ""
@@ -166,52 +162,5 @@ func (p *Peers) onlyFor(file, other *object.File) string {
 	if len(only) > maxSettings {
 		only = append(only[:maxSettings], "...")
 	}
-	return fmt.Sprintf("only %s was built with %s", file.Name, strings.Join(only, " "))
-}
-
-func (p *Peers) recordsMacros(file *object.File) bool {
-	compiler := p.Debug(file).Compiler
-	return len(p.macrosOf(file)) > 0 || compiler.IsClang() && len(compiler.Flags) > 0
-}
-
-func (p *Peers) macrosOf(file *object.File) []string {
-	if p.process != nil { // an image's units each have their own
-		return nil
-	}
-	return p.macros.Get(file, func() []string { return cxxinfo.Macros(file) })
-}
-
-// settingsOf returns, in order, an object's flags that bear on layout and the macros from its command line.
-func (p *Peers) settingsOf(file *object.File) (settings []string) {
-	for _, flag := range p.Debug(file).Compiler.Flags {
-		if slices.ContainsFunc(layoutFlags, func(prefix string) bool { return strings.HasPrefix(flag, prefix) }) {
-			settings = append(settings, strings.TrimSuffix(flag, "=1"))
-		}
-	}
-	for _, macro := range p.macrosOf(file) {
-		if !strings.HasPrefix(macro, "__") && !strings.HasPrefix(macro, "_STDC_PREDEF") {
-			settings = append(settings, "-D"+strings.TrimSuffix(strings.Replace(macro, " ", "=", 1), "=1"))
-		}
-	}
-	slices.Sort(settings)
-	return slices.Compact(settings)
-}
-
-// Place returns where a copy is written, or nil. For a virtual table that is the first of its functions with a place.
-func (p *Peers) Place(c link.Copy) *cxxinfo.Definition {
-	if c.File.IsCode(c.Symbol) || c.Symbol.Section == object.Undefined {
-		return p.definitionOf(c)
-	}
-	if strings.HasPrefix(c.Symbol.Name, "_ZTV") {
-		slots, _ := c.File.RelocsOf(c.Symbol)
-		for _, slot := range slots {
-			if c.Symbol, _ = c.File.Target(slot); c.Symbol != nil && p.definitionOf(c) != nil {
-				return p.definitionOf(c)
-			}
-		}
-		return nil
-	}
-	c = p.described(c)
-	places := p.places.Get(c.File, func() map[string]*cxxinfo.Definition { return cxxinfo.Variables(c.File) })
-	return places[c.Symbol.Name]
+	return fmt.Sprintf("only %s was built with %s", u.Name, strings.Join(only, " "))
 }

@@ -5,113 +5,59 @@ import (
 	"slices"
 	"strings"
 
-	"linkonce/internal/cxx/cxxinfo"
-	"linkonce/internal/object"
-	"linkonce/internal/symname"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 )
 
-// crossing is a C++ symbol between a file of one library mode and a file that has only the opposite.
+// crossing is a C++ symbol between a unit of one library mode and a unit that has only the opposite.
 type crossing struct {
 	name         string
-	file, other  *object.File
+	unit, other  *facts.Unit
 	otherDefines bool
 }
 
-// compareModes finds the classes that hold a string or container in one file, and that a file built against
-// another standard library implements or constructs. That file needs no debug information.
-func (s *typeSearch) compareModes() {
-	all := s.allModes()
-	for mode := cxxinfo.OldStrings; mode <= cxxinfo.LibCXX; mode <<= 1 {
+// modesOf returns how a unit was built against the standard library.
+func modesOf(s *meet.Scope, u *facts.Unit) facts.Modes {
+	if s.Compared() == nil { // one unit's debug information is not worth reading for this
+		return u.Symbols().Modes
+	}
+	return u.Symbols().Modes | u.Debug().Modes
+}
+
+// opposedModes returns the modes that some unit has, and that another rules out.
+func opposedModes(s *meet.Scope) (opposed []facts.Modes) {
+	var all facts.Modes
+	for _, u := range s.All() {
+		all |= modesOf(s, u)
+	}
+	for mode := facts.OldStrings; mode <= facts.LibCXX; mode <<= 1 {
 		if all&mode != 0 && all&mode.Against() != 0 {
-			s.compareMode(mode)
+			opposed = append(opposed, mode)
 		}
 	}
+	return opposed
 }
 
-func (p *Peers) allModes() (all cxxinfo.Modes) {
-	for _, file := range p.everyCXXFile() {
-		all |= p.modesOf(file)
-	}
-	return all
-}
-
-func (p *Peers) modesOf(file *object.File) cxxinfo.Modes {
-	if p.files == nil { // one image's debug information is not worth reading for this
-		return p.surveyOf(file).modes
-	}
-	return p.surveyOf(file).modes | p.Debug(file).Modes
-}
-
-func (s *typeSearch) compareMode(mode cxxinfo.Modes) {
-	crossings := s.crossings(mode)
-	files := slices.Compact(mapped(crossings, func(c crossing) *object.File { return c.file }))
-	dependents, errs := gather(s.Peers, files, cxxinfo.Dependents)
-	s.errs = append(s.errs, errs...)
-	byFile := map[*object.File][]*TypeVariant{}
-	var variants []*TypeVariant
-	for _, file := range files {
-		for _, d := range dependents[file] {
-			if d.Modes&mode != 0 && s.conflicts[d.Key] == nil {
-				v := &TypeVariant{Files: []*object.File{file}, hash: d.TypeHash}
-				byFile[file] = append(byFile[file], v)
-				variants = append(variants, v)
-			}
-		}
-	}
-	s.decode(variants)
-	for _, c := range crossings {
-		owner := cxxinfo.OwnerKey(c.name)
-		var parameters string
-		if c.otherDefines && byFile[c.file] != nil {
-			_, parameters, _ = strings.Cut(symname.Readable(c.name), "(")
-		}
-		for _, v := range byFile[c.file] {
-			switch {
-			case v.Layout == nil || isPrivate(v.Layout):
-			case v.hash.Key == owner && cxxinfo.IsConstructor(c.name):
-				s.addModeConflict(v, c, mode, "")
-			case v.hash.Key == owner && c.otherDefines:
-				s.addModeConflict(v, c, mode,
-					"no constructor is seen to cross, so one side may never touch the members")
-			case mentionsType(parameters, v.Text):
-				s.addModeConflict(v, c, mode, "that function may only pass the address on")
-			}
-		}
-	}
-}
-
-func mentionsType(parameters, name string) bool {
-	return strings.Contains(parameters, name) &&
-		slices.ContainsFunc(strings.Split(parameters, ", "), func(each string) bool {
-			return strings.TrimSuffix(strings.TrimRight(strings.TrimSuffix(each, ") const"), "*&)"), " const") == name
-		})
-}
-
-func (p *Peers) crossings(mode cxxinfo.Modes) (found []crossing) {
-	files := p.everyCXXFile()
-	own := filtered(files, func(file *object.File) bool {
-		image := p.imageFor(file)
-		return p.modesOf(file)&mode != 0 && (image == nil || !image.System)
-	})
-	if len(own) == 0 {
-		return nil
-	}
+func crossings(s *meet.Scope, mode facts.Modes) (found []crossing) {
+	own := filtered(s.Units, func(u *facts.Unit) bool { return modesOf(s, u)&mode != 0 })
 	opposite := map[string][]crossing{}
-	for _, file := range files {
-		if modes := p.modesOf(file); modes&mode == 0 && modes&mode.Against() != 0 {
-			for name, defined := range p.externalNames(file) {
-				// One that defines it and one that does not are enough.
-				if known := opposite[name]; strings.HasPrefix(name, "_Z") &&
-					!slices.ContainsFunc(known, func(c crossing) bool { return c.otherDefines == defined }) {
-					opposite[name] = append(known, crossing{name: name, other: file, otherDefines: defined})
-				}
+	for _, u := range s.All() {
+		if modes := modesOf(s, u); len(own) == 0 || modes&mode != 0 || modes&mode.Against() == 0 {
+			continue
+		}
+		for name, defined := range u.Names() {
+			if cxxname.IsMangled(name) && !cxxname.InStandard(name) {
+				opposite[name] = append(opposite[name], crossing{name: name, other: u, otherDefines: defined})
 			}
 		}
 	}
-	for _, file := range own {
-		for name, defined := range p.externalNames(file) {
+	for _, u := range own {
+		for name, defined := range u.Names() {
 			for _, c := range opposite[name] {
-				if c.file = file; (defined || c.otherDefines) && !isLibrary(name) && p.reaches(file, c.other, name) {
+				if c.unit = u; (defined || c.otherDefines) && cxxname.Parse(name).IsUsers() &&
+					s.Reaches(u, c.other, name) {
 					found = append(found, c)
 				}
 			}
@@ -120,22 +66,98 @@ func (p *Peers) crossings(mode cxxinfo.Modes) (found []crossing) {
 	return found
 }
 
-func (s *typeSearch) addModeConflict(v *TypeVariant, c crossing, mode cxxinfo.Modes, doubt string) {
-	// Where the other file has a layout too, the two were compared.
-	if known := s.conflicts[v.hash.Key]; known != nil && (known.Doubt == "" || doubt != "") ||
-		s.describes(c.other, v.hash.Key) {
-		return
-	}
-	opposite := s.modesOf(c.other) & mode.Against()
-	other := undescribed(v, c.other, "not described, but built against", opposite.String())
-	conflict := &TypeConflict{
-		Variants: []*TypeVariant{v, other}, Shared: c.name, Doubt: doubt, difference: difference{Fault: InMode},
-		cause: fmt.Sprintf("%s was built against %s, and %s against %s", c.file.Name, mode, c.other.Name, opposite),
-	}
-	for _, m := range storedMembers(v.Members) {
-		if conflict.left == nil && strings.HasPrefix(m.Type.Text, "std::") {
-			conflict.left = m
+// compareModes adds the classes that hold a string or container in one unit, and that a unit built against
+// another standard library implements or constructs. That unit needs no debug information.
+func (s *typeSearch) compareModes(conflicts map[uint64]*TypeConflict) {
+	for _, mode := range opposedModes(s.Scope) {
+		byUnit := groupBy(crossings(s.Scope, mode), func(c crossing) *facts.Unit { return c.unit })
+		dependents := make([][]*TypeVariant, len(byUnit))
+		s.Pool.Each(len(byUnit), func(_, i int) {
+			for _, d := range facts.Dependents.Of(byUnit[i][0].unit) {
+				if known := conflicts[d.Key]; d.Modes&mode != 0 && (known == nil || known.Fault == compare.InMode) {
+					dependents[i] = append(dependents[i],
+						&TypeVariant{Units: []*facts.Unit{byUnit[i][0].unit}, ref: d.TypeRef})
+				}
+			}
+		})
+		s.decode(slices.Concat(dependents...))
+		for i, ofOneUnit := range byUnit {
+			for _, c := range ofOneUnit {
+				for _, v := range dependents[i] {
+					found := s.modeConflict(v, c, mode)
+					if known := conflicts[v.ref.Key]; found != nil && (known == nil || found.precedes(known)) {
+						conflicts[v.ref.Key] = found
+					}
+				}
+			}
 		}
 	}
-	s.conflicts[v.hash.Key] = conflict
+}
+
+func (s *typeSearch) modeConflict(v *TypeVariant, c crossing, mode facts.Modes) *TypeConflict {
+	if v.Layout == nil || v.IsPrivate() {
+		return nil
+	}
+	d, name := compare.At(compare.InMode, nil, nil), cxxname.Parse(c.name)
+	switch isMember := v.ref.Key == facts.OwnerKey(c.name); {
+	case isMember && name.Role == cxxname.Constructor:
+	case isMember && c.otherDefines:
+		d.Verdict = compare.Differs(compare.Likely,
+			"no constructor is seen to cross, so one side may never touch the members")
+	case c.otherDefines && slices.Contains(name.Signature().Parameters, v.Text):
+		d.Verdict = compare.Differs(compare.Likely, "that function may only pass the address on")
+	default:
+		return nil
+	}
+	if c.other.Debug().Describes(v.ref.Key) { // then the two layouts were compared
+		return nil
+	}
+	for _, m := range facts.Stored(v.Members) {
+		if d.Left == nil && strings.HasPrefix(m.Type.Text, "std::") {
+			d.Left = m
+		}
+	}
+	opposite := modesOf(s.Scope, c.other) & mode.Against()
+	return &TypeConflict{
+		Variants: []*TypeVariant{v, undescribed(v, c.other, "not described, but built against",
+			opposite.String())},
+		LayoutVerdict: d, Shared: c.name,
+		cause: fmt.Sprintf("%s was built against %s, and %s against %s", c.unit.Name, mode, c.other.Name, opposite),
+	}
+}
+
+// compareResultModes finds the functions that return a standard container to a unit in which _GLIBCXX_DEBUG gives
+// that another layout. A result is no part of a symbol, and the caller needs no debug information.
+func compareResultModes(s *meet.Scope, n *Notes) (found []*DeclarationConflict) {
+	const both = facts.CheckedContainers | facts.PlainContainers
+	opposed := opposedModes(s)
+	for _, mode := range filtered(opposed, func(m facts.Modes) bool {
+		return m&both != 0 &&
+			slices.Contains(opposed, both&^m)
+	}) {
+		opposite := both &^ mode
+		var calls []*DeclarationConflict
+		var spots []facts.Spot
+		for _, c := range crossings(s, mode) {
+			callee := facts.Copy{Unit: c.other, Symbol: c.other.Definition(c.name)}
+			if callee.Symbol != nil && callee.IsCode() && callee.Written() != nil && modesOf(s, c.unit)&opposite == 0 &&
+				c.unit.Definition(c.name) == nil {
+				calls = append(calls, &DeclarationConflict{Definition: callee, Users: []*facts.Unit{c.unit}})
+				spots = append(spots, callee.Written().Spot)
+			}
+		}
+		signatures, errs := facts.Signatures.Read(s.Pool, spots, s.Texts.Nesting)
+		n.failed(errs...)
+		for i, c := range calls {
+			if c.Defined = signatures[i]; c.Defined == nil || c.Defined.ResultModes&both != opposite {
+				continue
+			}
+			why := fmt.Sprintf("its result is that of %s, and the caller was built against %s", opposite, mode)
+			if c.Verdict = compare.Differs(compare.Proven, why); c.Defined.Type.Kind == facts.Pointer {
+				c.Certainty = compare.Likely // the caller may only keep it
+			}
+			found = append(found, c)
+		}
+	}
+	return found
 }

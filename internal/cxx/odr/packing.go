@@ -1,120 +1,98 @@
 package odr
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	"linkonce/internal/cxx/cxxinfo"
-	"linkonce/internal/object"
-	"linkonce/internal/symname"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 )
 
-// comparePacked compares the library's types that some file has packed. It varies its others compatibly,
+// comparePacked compares the library's types that some unit has packed. It varies its others compatibly,
 // but a #pragma pack that is still in force at one of its headers moves their members.
 func (s *typeSearch) comparePacked() {
-	packed := map[uint64][]uint64{}
-	for _, each := range s.weighty {
-		for _, t := range each.debug.Packed {
-			packed[t.Key] = append(packed[t.Key], t.Layout)
+	packed := map[uint64]bool{}
+	for _, u := range s.Compared() {
+		for _, t := range u.Debug().Packed {
+			packed[t.Key] = true
 		}
 	}
 	if len(packed) == 0 {
 		return
 	}
-	types, errs := gather(s.Peers, mapped(s.weighty, fileOf), cxxinfo.LibraryTypes)
-	s.errs = append(s.errs, errs...)
-	disputed := s.disputedTypes(func(each learnt) []cxxinfo.TypeHash {
-		return filtered(types[each.file], func(t cxxinfo.TypeHash) bool { return packed[t.Key] != nil })
+	s.Pool.Each(len(s.Units), func(_, i int) { facts.LibraryTypes.Of(s.Units[i]) })
+	s.compare(func(u *facts.Unit) []facts.TypeRef {
+		return filtered(facts.LibraryTypes.Of(u), func(t facts.TypeRef) bool { return packed[t.Key] })
 	})
-	s.compare(disputed)
-	maps.DeleteFunc(s.conflicts, func(key uint64, c *TypeConflict) bool {
-		c.OfLibrary = disputed[key] != nil
-		return c.OfLibrary && packedVariant(c) == nil
-	})
+	for key := range packed {
+		s.pairs[key] = filtered(s.pairs[key], func(c *TypeConflict) bool {
+			c.OfLibrary = true
+			return c.packedVariant() != nil
+		})
+	}
 }
 
 // packedVariant returns the variant that has the same members as the other, but out of line, or nil.
-func packedVariant(c *TypeConflict) *TypeVariant {
-	a, b := c.Variants[0], c.Variants[1]
-	switch {
-	case c.Fault != InOffsets && c.Fault != InSize:
-		return nil
-	case a.Size <= b.Size && isOutOfLine(a.Layout):
+func (c *TypeConflict) packedVariant() *TypeVariant {
+	switch a, b := c.Variants[0], c.Variants[1]; {
+	case c.Fault != compare.InOffsets && c.Fault != compare.InSize:
+	case a.Size <= b.Size && a.IsPacked():
 		return a
-	case b.Size <= a.Size && isOutOfLine(b.Layout):
+	case b.Size <= a.Size && b.IsPacked():
 		return b
 	}
 	return nil
 }
 
-func isOutOfLine(l *cxxinfo.Layout) bool {
-	return slices.ContainsFunc(withRoles(l.Members, cxxinfo.Field), func(m *cxxinfo.Member) bool {
-		size := m.Type.Size
-		return m.Bits == 0 && m.Type.Kind != cxxinfo.Record && size > 1 && size <= 8 && (m.Offset/8|l.Size)%size != 0
-	})
-}
-
-func packingCause(c *TypeConflict) string {
-	if v := packedVariant(c); v != nil {
-		return "a #pragma pack, perhaps left over from an earlier header, packs it only for " + v.Files[0].Name
-	}
-	return ""
-}
-
-// foldPacked leaves one conflict for all the library's types that are packed in one file.
+// foldPacked leaves one conflict for all the library's types that are packed in the same units.
 func foldPacked(conflicts []*TypeConflict) []*TypeConflict {
-	first := map[*object.File]*TypeConflict{}
+	leads := map[*facts.Unit]*TypeConflict{}
 	return filtered(conflicts, func(c *TypeConflict) bool {
 		if !c.OfLibrary {
 			return true
 		}
-		file := packedVariant(c).Files[0]
-		if kept := first[file]; kept != nil {
-			kept.Packed = append(kept.Packed, c.Variants[0].Text)
-			kept.adopt(c)
-			return false
+		units := c.packedVariant().Units
+		lead := c
+		if i := slices.IndexFunc(units, func(u *facts.Unit) bool { return leads[u] != nil }); i >= 0 {
+			lead = leads[units[i]]
+			lead.Packed = append(lead.Packed, c.Variants[0].Text)
+			lead.adopt(c)
 		}
-		first[file] = c
-		return true
+		for _, u := range units {
+			leads[u] = lead
+		}
+		return lead == c
 	})
 }
 
-// PackedForRuntime is a type of the standard library that an object has packed, and hands to the library's own code.
+// PackedForRuntime is a type of the standard library that a unit has packed, and hands to the library's own code.
 type PackedForRuntime struct {
-	*cxxinfo.Layout
-	File   *object.File
-	Symbol string // that the object imports
+	*facts.Layout
+	Unit   *facts.Unit
+	Symbol string // that the unit imports
 }
 
-// PackedForRuntime returns the first such type of a link, or nil. It needs no second layout, so one object is enough.
-func (p *Peers) PackedForRuntime() (*PackedForRuntime, []error) {
-	objects := p.weighty
-	if len(p.link.Objects) == 1 {
-		objects = []learnt{p.learn(p.link.Objects[0])}
-	}
-	for _, each := range objects {
-		if !each.survey.hasCXX || len(each.debug.Packed) == 0 {
-			continue
-		}
-		file := each.file
-		spots := mapped(each.debug.Packed, func(t cxxinfo.TypeHash) cxxinfo.Spot { return t.Spot })
-		layouts, errs := decodeEach(p, spots, cxxinfo.Layouts)
-		if len(errs) > 0 {
-			return nil, errs
-		}
-		for _, l := range filtered(layouts, func(l *cxxinfo.Layout) bool { return l != nil && isOutOfLine(l) }) {
-			for name, defined := range p.externalNames(file) {
-				if !defined && isStandard(name) && isAbout(symname.Readable(name), l.Text) {
-					return &PackedForRuntime{l, file, name}, nil
+// Packed returns the first such type by name, or nil. It needs no second layout, so one unit is enough.
+func Packed(s *meet.Scope) (found *PackedForRuntime, errs []error) {
+	for _, u := range filtered(s.Units, func(u *facts.Unit) bool { return len(u.Debug().Packed) > 0 }) {
+		spots := mapped(u.Debug().Packed, func(t facts.TypeRef) facts.Spot { return t.Spot })
+		layouts, failures := facts.Layouts.Read(s.Pool, spots, s.Texts.Nesting)
+		errs = append(errs, failures...)
+		for _, l := range filtered(layouts, func(l *facts.Layout) bool { return l != nil && l.IsPacked() }) {
+			for name, defined := range u.Names() {
+				if !defined && cxxname.InStandard(name) && isAbout(cxxname.Parse(name), l) &&
+					(found == nil || l.Stem < found.Stem || l.Stem == found.Stem && name < found.Symbol) {
+					found = &PackedForRuntime{l, u, name}
 				}
 			}
 		}
 	}
-	return nil, nil
+	return found, errs
 }
 
-func isAbout(function, class string) bool {
-	_, parameters, _ := strings.Cut(function, "(")
-	return strings.HasPrefix(function, class+"::") || mentionsType(parameters, class)
+// isAbout reports whether a function is a method of a class, or takes it.
+func isAbout(function *cxxname.Name, class *facts.Layout) bool {
+	return !function.Template && function.Qualified() == class.Text+"::"+function.Last() ||
+		slices.Contains(function.Signature().Parameters, class.Text)
 }

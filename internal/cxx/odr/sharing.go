@@ -3,194 +3,170 @@ package odr
 import (
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
-	"linkonce/internal/cxx/cxxinfo"
-	"linkonce/internal/link"
-	"linkonce/internal/object"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 )
 
-// view is the layouts of the disputed types that a file has, by key.
-type view map[uint64]*TypeVariant
+// view is the layouts of the disputed types that a unit has, by key.
+type view map[uint64][]*TypeVariant
 
 // user is a definition that comes to a disputed type.
 type user struct {
-	cxxinfo.Use
-	file    *object.File
+	key     uint64
+	route   facts.Route
+	unit    *facts.Unit
 	variant *TypeVariant
 }
 
-// findSharing looks for the symbols through which files with different layouts of a type meet.
+// sharing is the state of the search for the symbols through which units with different layouts of a type meet.
+type sharing struct {
+	*typeSearch
+	byPair map[[2]*TypeVariant]*TypeConflict
+	views  map[*facts.Unit]view
+	users  map[string][]user
+}
+
 func (s *typeSearch) findSharing() {
-	views := map[*object.File]view{}
-	for key, c := range s.conflicts {
-		for _, v := range c.Variants {
-			v.noteTags(v.Mangled)
-			for _, file := range v.Files {
-				if views[file] == nil {
-					views[file] = view{}
-				}
-				views[file][key] = v
+	sh := sharing{s, map[[2]*TypeVariant]*TypeConflict{}, map[*facts.Unit]view{}, map[string][]user{}}
+	seen := map[*TypeVariant]bool{}
+	for key, pairs := range s.pairs {
+		for _, c := range pairs {
+			a, b := c.Variants[0], c.Variants[1]
+			sh.byPair[[2]*TypeVariant{a, b}], sh.byPair[[2]*TypeVariant{b, a}] = c, c
+			for _, v := range filtered(c.Variants, func(v *TypeVariant) bool { return !seen[v] }) {
+				seen[v] = true
+				sh.addVariant(key, v)
 			}
 		}
 	}
-	files := filtered(s.files, func(file *object.File) bool { return views[file] != nil })
-	usages := make([]*cxxinfo.Usage, len(files))
-	errs := make([]error, len(files))
-	s.pool.Each(len(files), func(_, i int) {
-		usages[i], errs[i] = s.usageOf(files[i], slices.Sorted(maps.Keys(views[files[i]])))
-	})
-	if s.pool.Context.Err() != nil {
+	units := filtered(s.Units, func(u *facts.Unit) bool { return sh.views[u] != nil })
+	usages := make([]*facts.Usage, len(units))
+	s.Pool.Each(len(units), func(_, i int) { usages[i] = units[i].Usage(slices.Sorted(maps.Keys(sh.views[units[i]]))) })
+	if s.Pool.Context.Err() != nil {
 		return
 	}
-	s.errs = append(s.errs, filtered(errs, isError)...)
-	users := map[string][]user{}
-	for i, file := range files {
-		s.addUsers(users, file, views[file], usages[i])
+	usageOf := map[*facts.Unit]*facts.Usage{}
+	for i, u := range units {
+		usageOf[u] = usages[i]
+		sh.addUsers(u, usages[i])
 	}
-	for _, file := range files {
-		s.noteShared(file, views[file], users)
-	}
-	for key, c := range s.conflicts {
-		s.weighTail(c, func(file *object.File) bool { return usages[slices.Index(files, file)].Stored[key] })
-	}
-}
-
-// usageOf returns what a file does with some types.
-func (p *Peers) usageOf(file *object.File, keys []uint64) (*cxxinfo.Usage, error) {
-	disputed := map[uint64]bool{}
-	for _, key := range keys {
-		disputed[key] = true
-	}
-	whole := &cxxinfo.Usage{Symbols: map[string][]cxxinfo.Use{}, Stored: map[uint64]bool{}}
-	for _, source := range p.describers(file) {
-		usage, err := inspect(p.Cache, source, keys,
-			func() (*cxxinfo.Usage, error) { return cxxinfo.Uses(source, disputed) })
-		if err != nil || source == file {
-			return usage, err
+	for _, u := range units {
+		for name, defined := range u.Names() {
+			sh.noteShared(u, name, defined, func(theirs *facts.Unit) bool { return s.Reaches(u, theirs, name) })
 		}
-		maps.Copy(whole.Symbols, usage.Symbols)
-		maps.Copy(whole.Stored, usage.Stored)
+		for plugin, name := range s.LookedUp(u) {
+			sh.noteShared(u, name, false, func(theirs *facts.Unit) bool { return theirs == plugin })
+		}
 	}
-	return whole, nil
-}
-
-func (s *typeSearch) addUsers(users map[string][]user, file *object.File, own view, usage *cxxinfo.Usage) {
-	for _, name := range slices.Sorted(maps.Keys(usage.Symbols)) {
-		for _, use := range usage.Symbols[name] {
-			v := own[use.Key]
-			// In a link all copies of a name are one, so the first with each layout stands for the others.
-			if s.process == nil && slices.ContainsFunc(users[name], func(u user) bool { return u.variant == v }) {
-				continue
-			}
-			users[name] = append(users[name], user{use, file, v})
-			if use.Route != cxxinfo.Behind {
-				v.noteTags(name)
-			}
+	for key, pairs := range s.pairs {
+		for _, c := range pairs {
+			weighTail(c, func(u *facts.Unit) bool { return usageOf[u].Stored[key] })
 		}
 	}
 }
 
-func (s *typeSearch) noteShared(file *object.File, own view, users map[string][]user) {
-	note := func(name string, meets func(user) bool) {
-		for _, theirs := range users[name] {
-			c := s.conflicts[theirs.Key]
-			mine := own[theirs.Key]
-			plainer := c.Shared == "" || len(name) < len(c.Shared)
-			if mine != nil && mine != theirs.variant && plainer && meets(theirs) {
+func (s sharing) addVariant(key uint64, v *TypeVariant) {
+	v.noteAttached(v.Mangled)
+	for _, u := range v.Units {
+		if s.views[u] == nil {
+			s.views[u] = view{}
+		}
+		s.views[u][key] = append(s.views[u][key], v)
+	}
+}
+
+func (s sharing) addUsers(u *facts.Unit, usage *facts.Usage) {
+	for name, uses := range usage.Symbols {
+		for key, route := range uses {
+			for _, v := range s.views[u][key] {
+				// In one binary all copies of a name are one, so the first with each layout stands for the others.
+				same := func(known user) bool { return known.variant == v && known.route == route }
+				if s.OneProgram && slices.ContainsFunc(s.users[name], same) {
+					continue
+				}
+				if s.users[name] = append(s.users[name], user{key, route, u, v}); route != facts.Behind {
+					v.noteAttached(name)
+				}
+			}
+		}
+	}
+}
+
+func (s sharing) noteShared(u *facts.Unit, name string, defined bool, meets func(*facts.Unit) bool) {
+	for _, theirs := range s.users[name] {
+		for _, mine := range s.views[u][theirs.key] {
+			c := s.byPair[[2]*TypeVariant{mine, theirs.variant}]
+			if c != nil && compareShared(name, c.Shared) < 0 && s.carries(c, theirs.route, defined) &&
+				meets(theirs.unit) {
 				c.Shared = name
 			}
 		}
 	}
-	for name, defined := range s.externalNames(file) {
-		note(name, func(theirs user) bool {
-			return s.carries(theirs, own[theirs.Key], defined) && s.reaches(file, theirs.file, name)
-		})
-	}
-	for plugin, name := range s.lookedUpBy(file) {
-		note(name, func(theirs user) bool { return theirs.file == plugin && s.carries(theirs, own[theirs.Key], false) })
-	}
 }
 
-// carries reports whether a value of a type can cross at a symbol that another file, with its own layout, mentions.
-func (s *typeSearch) carries(theirs user, mine *TypeVariant, merged bool) bool {
-	switch c := s.conflicts[theirs.Key]; {
-	case theirs.Route&cxxinfo.Passed != 0:
+// carries reports whether a value of a type can cross at a symbol that another unit, with its own layout, mentions.
+func (s *typeSearch) carries(c *TypeConflict, route facts.Route, merged bool) bool {
+	switch {
+	case route&facts.Passed != 0:
 		return true
 	case !s.allowsNamesakes(c):
-		return theirs.Route&cxxinfo.Locally != 0
-	case theirs.Route&cxxinfo.Locally != 0 && merged && !c.InC():
+		return route&facts.Locally != 0
+	case route&facts.Locally != 0 && merged && !c.InC():
 		return true
 	}
 	// A pointer in a member is often to a type that each file defines for itself.
-	return theirs.Route&cxxinfo.Behind != 0 && inOneHeader(mine.Layout, theirs.variant.Layout)
+	return route&facts.Behind != 0 && compare.InOneHeader(c.Variants[0].Layout, c.Variants[1].Layout)
 }
 
-// noteTags looks for the type's ABI tag in a mangled name. Debug information does not have it.
-func (v *TypeVariant) noteTags(mangled string) {
-	name := v.Stem[strings.LastIndex(v.Stem, ":")+1:]
-	_, rest, _ := strings.Cut(mangled, strconv.Itoa(len(name))+name+"B")
-	tag := strings.TrimLeft(rest, "0123456789")
-	if length, err := strconv.Atoi(rest[:len(rest)-len(tag)]); err == nil && length <= len(tag) && v.tags == "" {
-		v.tags = tag[:length]
+// noteAttached looks for the type's ABI tag or module in a mangled name.
+func (v *TypeVariant) noteAttached(symbol string) {
+	mention, _ := cxxname.Parse(symbol).Signature().Mention(v.identifier())
+	v.attached = max(v.attached, mention.Attached)
+}
+
+// weighTail considers a struct that one side merely goes on with. That is how C hides members,
+// and is sound as long as the side with the shorter one never makes one.
+func weighTail(c *TypeConflict, stores func(*facts.Unit) bool) {
+	short, long := c.Variants[0], c.Variants[1]
+	if short.Size > long.Size {
+		short, long = long, short
+	}
+	if !c.InC() || c.Shared == "" || short.Size == long.Size || !compare.IsStartOf(short.Layout, long.Layout) ||
+		slices.ContainsFunc(short.Units, stores) {
+		return
+	}
+	c.Why = "the shorter one is the start of the longer, which does harm only if its side allocates or copies one"
+	c.Verdict = c.Lowered(compare.Likely, excuse.HiddenTail)
+	if !slices.ContainsFunc(short.Units, func(u *facts.Unit) bool { return u.PassesConstant(short.Size) }) {
+		c.Verdict = c.Lowered(compare.Possible, excuse.HiddenTail)
 	}
 }
 
-// Keeper returns the variant whose definition of the shared symbol the link keeps, with its object if that is known.
-func (p *Peers) Keeper(c *TypeConflict) (kept *TypeVariant, from *object.File, err error) {
-	var files []*object.File
-	if group := p.group(c.Shared); group != nil {
-		winner, err := p.winner(group)
+// Keeper returns the variant whose definition of the shared symbol the link keeps, with its unit if that is known.
+func (c *TypeConflict) Keeper(s *meet.Scope) (kept *TypeVariant, from *facts.Unit, err error) {
+	var units []*facts.Unit
+	if group := s.Group(c.Shared); group != nil {
+		winner, err := s.Winner(group, nil)
 		if err != nil {
 			return nil, nil, err
 		}
-		files = mapped(winner.Candidates, func(c link.Copy) *object.File { return c.File })
+		units = mapped(mapped(winner.Candidates, s.Copy), unitOf)
 	} else if c.Shared != "" {
 		for _, v := range c.Variants {
-			for _, file := range v.Files {
-				if p.definitionIn(file, c.Shared) != nil {
-					files = append(files, file)
-				}
-			}
+			units = append(units, filtered(v.Units,
+				func(u *facts.Unit) bool { return u.Definition(c.Shared) != nil })...)
 		}
 	}
 	for _, v := range c.Variants {
-		if len(files) > 0 && len(filtered(files, v.isIn)) == len(files) {
-			kept = v
-			if len(files) == 1 {
-				from = files[0]
+		if len(units) > 0 && len(filtered(units, v.isIn)) == len(units) {
+			if kept = v; len(units) == 1 {
+				from = units[0]
 			}
 		}
 	}
 	return kept, from, nil
-}
-
-// PassedConflict returns a type in the signature of a name that two files define, and that they lay out differently,
-// or nil. Its first variant is that of the first file.
-func (p *Peers) PassedConflict(name string, a, b *object.File) *TypeConflict {
-	pair := &Peers{weighty: []learnt{p.learn(a), p.learn(b)}, process: p.process, pool: p.pool, Cache: p.Cache}
-	s := &typeSearch{Peers: pair, conflicts: map[uint64]*TypeConflict{}}
-	s.compare(pair.disputedTypes(describedTypes))
-	if len(s.conflicts) == 0 {
-		return nil
-	}
-	usage, _ := p.usageOf(a, slices.Sorted(maps.Keys(s.conflicts))) // the quick pass has reported any damage
-	for _, use := range usage.Symbols[name] {
-		if c := s.conflicts[use.Key]; use.Route&cxxinfo.Passed != 0 {
-			if !c.Variants[0].isIn(a) {
-				slices.Reverse(c.Variants[:2])
-				c.difference = compareVariants(c.Variants[0], c.Variants[1])
-			}
-			return c
-		}
-	}
-	return nil
-}
-
-// HasLayout reports whether a file lays a type out as a variant does.
-func (p *Peers) HasLayout(file *object.File, v *TypeVariant) bool {
-	return slices.ContainsFunc(p.Debug(file).Types, func(t cxxinfo.TypeHash) bool {
-		return t.Key == v.hash.Key && t.Layout == v.hash.Layout
-	})
 }

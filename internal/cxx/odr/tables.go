@@ -1,7 +1,14 @@
 package odr
 
 import (
-	"linkonce/internal/cxx/cxxinfo"
+	"slices"
+
+	"linkonce/internal/arch/target"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/work"
 )
@@ -10,73 +17,88 @@ import (
 type TableConflict struct {
 	DataConflict
 	Class string
-	Slots Comparison // of the first two variants
+	Slots Columns // of the first two variants
 }
-
-const slotSize = 8
 
 // Tables finds the virtual tables whose copies differ.
-func (p *Peers) Tables() ([]*TableConflict, []error) {
-	return work.Search(p.pool, p.tables, p.compareTable)
-}
-
-func (p *Peers) compareTable(group *link.Group) (*TableConflict, error) {
-	if p.process != nil {
-		return p.compareLinkedTable(group)
-	}
-	images, err := p.imagesOf(group.Copies)
-	if err != nil {
-		return nil, err
-	}
-	variants := partition(images, sameImage)
-	if len(variants) < 2 || isLibrary(group.Name) || involvesUnnamed(group.Name) {
-		return nil, nil
-	}
-	data, err := p.settleImages(group, variants)
-	a, b := variants[0][0], variants[1][0]
-	first := firstDifference(a, b, min(a.slots(), b.slots())*slotSize) / slotSize
-	return &TableConflict{
-		DataConflict: *data,
-		Class:        qualifiedName(group.Name),
-		Slots:        Comparison{Left: a.slotRows(), Right: b.slotRows(), First: int(first)},
-	}, err
-}
-
-// compareLinkedTable goes by what a stripped image still shows: the size, and the functions that have names.
-func (p *Peers) compareLinkedTable(group *link.Group) (*TableConflict, error) {
-	if isLibrary(group.Name) || involvesUnnamed(group.Name) {
-		return nil, nil
-	}
-	slots := map[link.Copy][]slot{}
-	for _, c := range group.Copies {
-		slots[c], _ = namedSlots(c) // an image has no relocations to be damaged
-	}
-	first := func(a, b link.Copy) int {
-		at := max(firstMisplaced(slots[a], slots[b], false), firstMisplaced(slots[b], slots[a], false))
-		if at < 0 && a.Symbol.Size != b.Symbol.Size && !cxxinfo.IsSanitized(a.File) && !cxxinfo.IsSanitized(b.File) {
-			return min(len(slots[a]), len(slots[b]))
+func Tables(s *meet.Scope) Result[*TableConflict] {
+	return search(s.Pool, s.Tables, func(group *link.Group, n *Notes) *TableConflict {
+		variants, data := dataVariants(s, n, group)
+		found := surest(n, group.Name, variants, func(i, j int) compare.DataVerdict {
+			d := compare.Tables(data[i], data[j])
+			if d.IsDifferent() && cxxname.Parse(group.Name).Signature().Unnamed {
+				d.Verdict = compare.Excused(excuse.Closure)
+			}
+			return d
+		})
+		if found.sets == nil {
+			return nil
 		}
-		return at
-	}
-	variants := partition(group.Copies, func(a, b link.Copy) bool { return first(a, b) < 0 })
-	if len(variants) < 2 {
-		return nil, nil
-	}
-	conflict, err := p.settle(group, variants, nil)
-	sizes := mapped(variants, func(v []link.Copy) Size { return Size{v[0].Symbol.Size, v[0].Symbol.Size} })
-	a, b := variants[0][0], variants[1][0]
-	rows := Comparison{rowsOf(slots[a]), rowsOf(slots[b]), first(a, b)}
-	return &TableConflict{DataConflict{Conflict: conflict, Sizes: sizes}, qualifiedName(group.Name), rows}, err
+		a, b, at := data[found.sets[0][0]], data[found.sets[1][0]], found.verdict.Offset
+		columns := Columns{slotRows(a.Slots()), slotRows(b.Slots()), int(at)}
+		if !a.Guessed {
+			left, right := wordRows(a), wordRows(b)
+			columns = Columns{left, right, min(int(at/target.Of(a.File).PointerSize), len(left), len(right))}
+		}
+		return &TableConflict{*settleData(s, n, group, found, variants, data), cxxname.Parse(group.Name).Qualified(),
+			columns}
+	})
 }
 
-// slots counts the entries of a table, but for empty ones at its end that may be padding.
-func (m *image) slots() uint64 {
-	return min(m.size.Min+slotSize-1, uint64(len(m.bytes))) / slotSize
-}
-
-func (m *image) slotRows() (rows []string) {
-	for slot := range m.slots() {
-		rows = append(rows, numbered(slot*slotSize, m.valueAt(slot*slotSize, slotSize)))
+// wordRows lists the entries of a table, but for empty ones at its end that may be padding.
+func wordRows(table *facts.Data) (rows []string) {
+	word := target.Of(table.File).PointerSize
+	for at := uint64(0); at < table.Size.Min && at+word <= uint64(len(table.Bytes)); at += word {
+		rows = append(rows, numbered(at, table.ValueAt(at, word)))
 	}
 	return rows
+}
+
+func slotRows(slots []*facts.Referent) (rows []string) {
+	for i, slot := range slots {
+		rows = append(rows, numbered(i, slot.String()))
+	}
+	return rows
+}
+
+// InheritedConflict is a virtual table that does not go on from that of its base, which another unit defines.
+type InheritedConflict struct {
+	Derived, Base facts.Copy
+	Class         string  // the base
+	Slots         Columns // the base's, and the derived class's
+}
+
+// Inherited compares the tables of derived classes with those of their bases in other units. The first functions of
+// a table are the base's, in order, so this shows a client's view of a library's class without debug information.
+func Inherited(s *meet.Scope) Result[*InheritedConflict] {
+	var bases work.Memo[facts.Copy, []*facts.Referent]
+	units := filtered(s.Units, func(u *facts.Unit) bool {
+		return len(s.Units)+len(s.Others) > 1 && u.Symbols().Bases != nil
+	})
+	all := search(s.Pool, units, func(u *facts.Unit, n *Notes) *[]*InheritedConflict {
+		var found []*InheritedConflict
+		derivations, err := u.Derivations()
+		n.failed(err)
+		for _, d := range derivations {
+			base := facts.Copy{Unit: s.Definer(u, d.Base)}
+			if base.Unit == nil || base.Unit == u {
+				continue
+			}
+			if base.Symbol = base.Symbols().Tables[cxxname.As(cxxname.Table, d.Base)]; base.Symbol == nil {
+				continue
+			}
+			slots := bases.Get(base, func() []*facts.Referent {
+				table, _ := base.Data() // the comparison of its copies reports damage
+				return table.Slots()
+			})
+			if at := compare.Misplaced(slots, d.Slots, base.Symbol.Size != 0); at >= 0 {
+				columns := Columns{slotRows(slots), slotRows(d.Slots), at}
+				found = append(found, &InheritedConflict{d.Table, base, cxxname.Parse(d.Base).Qualified(), columns})
+			}
+		}
+		return &found
+	})
+	found := slices.Concat(mapped(all.Found, func(each *[]*InheritedConflict) []*InheritedConflict { return *each })...)
+	found = mapped(groupBy(found, func(c *InheritedConflict) facts.Copy { return c.Base }), first)
+	return Result[*InheritedConflict]{found, all.Notes}
 }

@@ -4,242 +4,233 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
-	"linkonce/internal/cxx/cxxinfo"
-	"linkonce/internal/object"
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 )
 
 // TypeConflict is a type with more than one layout.
 type TypeConflict struct {
-	Variants []*TypeVariant // the first two are the ones that are compared
-	Shared   string         // a symbol that uses the type and that objects of two variants share, if there is one
+	Variants []*TypeVariant // the first two are the ones that the verdict is about
+	// The verdict's Why is the reason why the conflict may do no harm although a symbol is shared, or "".
+	compare.LayoutVerdict
+	Shared string // a symbol that uses the type and that units of the two variants share, if there is one
 	// Holders are the types that differ only because they hold this one, and Instances those of the same template.
 	Holders, Instances []string
 	Packed             []string // the library's other types that are packed along with this one
 	OfLibrary          bool     // it is the standard library's, and is packed
-	// Doubt is why the conflict may do no harm although a symbol is shared, or "". With Idle that is likely.
-	Doubt string
-	Idle  bool
 
-	difference
-	cause string        // where the evidence itself names it
-	root  *TypeConflict // itself, or the conflict that explains it; nil until that is worked out
+	cause       string   // where the evidence itself names it
+	identifiers []string // its own name and those of its holders
 }
 
-// TypeVariant is one layout of a type, with the objects that have it.
+// TypeVariant is one layout of a type, with the units that have it.
 type TypeVariant struct {
-	*cxxinfo.Layout
-	Files []*object.File
-	// Shows is what the files show of the type where they have no layout of it.
+	*facts.Layout
+	Units []*facts.Unit
+	// Shows is what the units show of the type where they have no layout of it.
 	Shows []string
-	hash  cxxinfo.TypeHash // in the first of them
-	inC   bool             // none of them is C++
-	tags  string           // its ABI tags, which are part of its name for linking
+
+	ref      facts.TypeRef // in the first of them
+	attached string        // its ABI tag or module
 }
 
-func (v *TypeVariant) isIn(file *object.File) bool { return slices.Contains(v.Files, file) }
+func (v *TypeVariant) isIn(u *facts.Unit) bool { return slices.Contains(v.Units, u) }
 
-// Types finds the types that have two layouts, leaving out those that merely hold such a type.
-func (p *Peers) Types() ([]*TypeConflict, []error) {
-	s := &typeSearch{Peers: p, conflicts: map[uint64]*TypeConflict{}}
-	s.compare(p.disputedTypes(describedTypes))
-	s.comparePacked()
-	s.compareRooms()
-	s.findSharing()
-	s.compareModes()
-	maps.DeleteFunc(s.conflicts, func(_ uint64, c *TypeConflict) bool {
-		return c.Variants[0].tags != c.Variants[1].tags || c.Shared == "" && p.allowsNamesakes(c)
-	})
-	return foldPacked(roots(s.conflicts)), s.errs
+func (v *TypeVariant) add(u *facts.Unit) {
+	if len(v.Units) == 0 || v.Units[len(v.Units)-1] != u {
+		v.Units = append(v.Units, u)
+	}
 }
 
-// typeSearch gathers the conflicts, by key, from each kind of evidence in turn.
-type typeSearch struct {
-	*Peers
-	conflicts map[uint64]*TypeConflict
-	errs      []error
+// identifier returns the type's own name, without scopes or template arguments.
+func (v *TypeVariant) identifier() string {
+	name := cmp.Or(v.Stem, v.Text)
+	return name[strings.LastIndexByte(name, ':')+1:]
 }
-
-// allowsNamesakes reports whether the files may each have their own type of the name, as long as it stays with them.
-func (p *Peers) allowsNamesakes(c *TypeConflict) bool { return p.process != nil || c.InC() }
 
 // InC reports whether one of the two layouts is only known in C.
-func (c *TypeConflict) InC() bool { return c.Variants[0].inC || c.Variants[1].inC }
-
-func describedTypes(of learnt) []cxxinfo.TypeHash { return of.debug.Types }
-
-// disputedTypes returns, by key, the variants of each type that has more than one hash.
-func (p *Peers) disputedTypes(typesOf func(learnt) []cxxinfo.TypeHash) map[uint64][]*TypeVariant {
-	first := map[uint64]uint64{}
-	disputed := map[uint64][]*TypeVariant{}
-	for _, each := range p.weighty {
-		for _, t := range typesOf(each) {
-			if hash, seen := first[t.Key]; !seen {
-				first[t.Key] = t.Layout
-			} else if hash != t.Layout {
-				disputed[t.Key] = nil
-			}
-		}
-	}
-	if len(disputed) == 0 {
-		return nil
-	}
-	byHash := map[[2]uint64]*TypeVariant{}
-	for _, each := range p.weighty {
-		for _, t := range typesOf(each) {
-			if variants, ok := disputed[t.Key]; ok {
-				v := byHash[[2]uint64{t.Key, t.Layout}]
-				if v == nil {
-					v = &TypeVariant{hash: t, inC: true}
-					byHash[[2]uint64{t.Key, t.Layout}] = v
-					disputed[t.Key] = append(variants, v)
-				}
-				v.inC = v.inC && t.InC
-				v.add(each.file)
-			}
-		}
-	}
-	maps.DeleteFunc(disputed, func(_ uint64, variants []*TypeVariant) bool { return len(variants) < 2 })
-	return disputed
-}
-
-func (v *TypeVariant) add(file *object.File) {
-	if len(v.Files) == 0 || v.Files[len(v.Files)-1] != file {
-		v.Files = append(v.Files, file)
-	}
-}
-
-func (s *typeSearch) compare(disputed map[uint64][]*TypeVariant) {
-	s.decode(slices.Concat(slices.Collect(maps.Values(disputed))...))
-	for key, variants := range disputed {
-		if c := confirm(variants); c != nil {
-			s.conflicts[key] = c
-		}
-	}
-}
-
-// decode gives each variant its layout, from the first file that has it.
-func (s *typeSearch) decode(variants []*TypeVariant) {
-	spots := mapped(variants, func(v *TypeVariant) cxxinfo.Spot { return v.hash.Spot })
-	layouts, errs := decodeEach(s.Peers, spots, cxxinfo.Layouts)
-	for i, v := range variants {
-		v.Layout = layouts[i]
-	}
-	s.errs = append(s.errs, errs...)
-}
-
-// confirm merges the variants that differ only in a compiler's wording, and returns what conflict is left.
-func confirm(variants []*TypeVariant) *TypeConflict {
-	agree := func(a, b *TypeVariant) bool { return compareVariants(a, b).Fault == noFault }
-	variants = filtered(variants, func(v *TypeVariant) bool { return v.Layout != nil })
-	// Those from C++ go first, since they need nothing shared to be at fault.
-	variants = slices.Concat(filtered(variants, func(v *TypeVariant) bool { return !v.inC }),
-		filtered(variants, func(v *TypeVariant) bool { return v.inC }))
-	for _, ofOneType := range partition(variants, oneType) {
-		var merged []*TypeVariant
-		for _, same := range partition(ofOneType, agree) {
-			for _, v := range same[1:] {
-				same[0].Files = append(same[0].Files,
-					filtered(v.Files, func(f *object.File) bool { return !same[0].isIn(f) })...)
-			}
-			merged = append(merged, same[0])
-		}
-		// Two layouts in one object are two types whose names a compiler writes alike.
-		if len(merged) > 1 && !merged[0].isIn(merged[1].Files[0]) && !merged[1].isIn(merged[0].Files[0]) {
-			return &TypeConflict{Variants: merged, difference: compareVariants(merged[0], merged[1])}
-		}
-	}
-	return nil
-}
-
-// roots returns the conflicts that no other explains, in order of name and with one for each template.
-func roots(conflicts map[uint64]*TypeConflict) (found []*TypeConflict) {
-	ordered := slices.SortedFunc(maps.Values(conflicts), func(a, b *TypeConflict) int {
-		x, y := a.Variants[0], b.Variants[0]
-		return cmp.Or(cmp.Compare(x.Text, y.Text), cmp.Compare(x.Key, y.Key))
-	})
-	e := explainer{conflicts, map[*TypeConflict]bool{}, map[*cxxinfo.Type]*TypeConflict{}}
-	byTemplate := map[string]*TypeConflict{}
-	for _, c := range ordered {
-		if e.rootOf(c) != c {
-			continue
-		}
-		if first := byTemplate[c.Identity()]; first != nil {
-			c.root = first
-			first.Instances = append(first.Instances, c.Variants[0].Text)
-			first.adopt(c)
-		} else {
-			byTemplate[c.Identity()] = c
-			found = append(found, c)
-		}
-	}
-	for _, c := range ordered {
-		if root := c.root.root; root != c && root.Identity() != c.Identity() {
-			root.Holders = append(root.Holders, c.Variants[0].Text)
-			root.adopt(c)
-		}
-	}
-	return found
-}
-
-// adopt takes over the shared symbol of a conflict that this one explains.
-func (c *TypeConflict) adopt(other *TypeConflict) {
-	if c.Shared == "" || c.Doubt != "" && other.Doubt == "" && other.Shared != "" {
-		c.Shared = other.Shared
-		c.Doubt = other.Doubt
-		c.Idle = other.Idle
-	}
-}
+func (c *TypeConflict) InC() bool { return c.Variants[0].ref.InC || c.Variants[1].ref.InC }
 
 // Identity names the type, or the template that it comes from, in every compiler's words alike.
 func (c *TypeConflict) Identity() string { return cmp.Or(c.Variants[0].Stem, c.Variants[0].Text) }
 
-// explainer traces a conflict to that of a type that it holds.
-type explainer struct {
-	conflicts map[uint64]*TypeConflict
-	visited   map[*TypeConflict]bool
-	within    map[*cxxinfo.Type]*TypeConflict
+// Types finds the types that have two layouts, leaving out those that merely hold such a type.
+func Types(scope *meet.Scope) Result[*TypeConflict] {
+	s := newTypeSearch(scope)
+	s.compare(func(u *facts.Unit) []facts.TypeRef { return u.Debug().Types })
+	s.comparePacked()
+	s.compareRooms()
+	s.findSharing()
+	conflicts := s.choose()
+	s.compareModes(conflicts)
+	return Result[*TypeConflict]{foldPacked(roots(conflicts)), s.Notes}
 }
 
-// rootOf returns nil for a conflict that is being traced, as in a class whose base names it as an argument.
-func (e explainer) rootOf(c *TypeConflict) *TypeConflict {
-	if e.visited[c] {
-		return c.root
-	}
-	e.visited[c] = true
-	var root *TypeConflict
-	for _, v := range c.Variants[:2] {
-		// A template may size a buffer by its argument.
-		if sized := c.left != nil && c.right != nil && c.left.Name == c.right.Name; c.Fault != InMembers || sized {
-			root = cmp.Or(root, e.rootAmong(nil, v.Arguments))
+// typeSearch gathers the pairs of variants that differ, from each kind of evidence in turn.
+type typeSearch struct {
+	*meet.Scope
+	Notes
+	variants map[uint64][]*TypeVariant  // by key
+	pairs    map[uint64][]*TypeConflict // likewise, each with two variants
+}
+
+func newTypeSearch(scope *meet.Scope) *typeSearch {
+	return &typeSearch{Scope: scope, variants: map[uint64][]*TypeVariant{}, pairs: map[uint64][]*TypeConflict{}}
+}
+
+// variantsOf returns, by key, the variants of the types that a test chooses.
+func (s *typeSearch) variantsOf(
+	typesOf func(*facts.Unit) []facts.TypeRef, wanted func(key uint64) bool,
+) map[uint64][]*TypeVariant {
+	variants := map[uint64][]*TypeVariant{}
+	known := map[facts.TypeRef]*TypeVariant{}
+	for _, u := range s.Compared() {
+		for _, t := range typesOf(u) {
+			if !wanted(t.Key) {
+				continue
+			}
+			id := facts.TypeRef{Key: t.Key, Layout: t.Layout, InC: t.InC}
+			if known[id] == nil {
+				known[id] = &TypeVariant{ref: t}
+				variants[t.Key] = append(variants[t.Key], known[id])
+			}
+			known[id].add(u)
 		}
-		if c.Fault != InMembers {
-			root = cmp.Or(root, e.rootAmong(v.Members, nil))
+	}
+	return variants
+}
+
+// compare judges the variants of each type that has more than one hash.
+func (s *typeSearch) compare(typesOf func(*facts.Unit) []facts.TypeRef) {
+	layouts, disputed := map[uint64]uint64{}, map[uint64]bool{}
+	for _, u := range s.Compared() {
+		for _, t := range typesOf(u) {
+			if layout, seen := layouts[t.Key]; !seen {
+				layouts[t.Key] = t.Layout
+			} else if layout != t.Layout {
+				disputed[t.Key] = true
+			}
 		}
 	}
-	c.root = cmp.Or(root, c)
-	return c.root
+	if len(disputed) == 0 {
+		return
+	}
+	all := s.variantsOf(typesOf, func(key uint64) bool { return disputed[key] })
+	s.decode(slices.Concat(slices.Collect(maps.Values(all))...))
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		variants := filtered(all[key], func(v *TypeVariant) bool { return v.Layout != nil })
+		s.variants[key] = variants
+		s.eachPair(len(variants), func(i int) *facts.Unit { return variants[i].Units[0] }, func(i, j int) {
+			a, b := variants[i], variants[j]
+			d := compare.Layouts(a.Layout, b.Layout, a.ref.InC || b.ref.InC)
+			// Two layouts in one unit are two types whose names a compiler writes alike.
+			if d.IsDifferent() && slices.ContainsFunc(a.Units, b.isIn) {
+				d.Verdict = compare.Excused(excuse.Namesake)
+			}
+			if s.note(a.Text, d.Verdict, a.Units[0], b.Units[0]); d.IsDifferent() {
+				s.pairs[key] = append(s.pairs[key], &TypeConflict{Variants: []*TypeVariant{a, b}, LayoutVerdict: d})
+			}
+		})
+	}
 }
 
-func (e explainer) rootAmong(members []cxxinfo.Member, arguments []cxxinfo.Argument) (root *TypeConflict) {
-	for _, m := range storedMembers(members) {
-		root = cmp.Or(root, e.rootWithin(m.Type))
+// decode gives each variant its layout, from the first unit that has it.
+func (s *typeSearch) decode(variants []*TypeVariant) {
+	spots := mapped(variants, func(v *TypeVariant) facts.Spot { return v.ref.Spot })
+	layouts, errs := facts.Layouts.Read(s.Pool, spots, s.Texts.Nesting)
+	for i, v := range variants {
+		v.Layout = layouts[i]
 	}
-	for _, argument := range arguments {
-		root = cmp.Or(root, e.rootWithin(argument.Type))
-	}
-	return root
+	s.failed(errs...)
 }
 
-func (e explainer) rootWithin(t *cxxinfo.Type) *TypeConflict {
-	if c := e.conflicts[t.Key]; c != nil {
-		return e.rootOf(c)
+// choose keeps for each type the pair of variants that is most surely at fault.
+func (s *typeSearch) choose() map[uint64]*TypeConflict {
+	conflicts := map[uint64]*TypeConflict{}
+	for _, key := range slices.Sorted(maps.Keys(s.pairs)) {
+		var best *TypeConflict
+		for _, c := range s.pairs[key] {
+			s.weigh(c)
+			if s.note(c.Variants[0].Text, c.Verdict); c.IsDifferent() && (best == nil || c.precedes(best)) {
+				best = c
+			}
+		}
+		if best != nil {
+			conflicts[key] = s.withAllVariants(key, best)
+		}
 	}
-	root, done := e.within[t]
-	if !done {
-		e.within[t] = nil
-		root = e.rootAmong(t.Members, t.Arguments)
-		e.within[t] = root
+	return conflicts
+}
+
+// weigh judges from what the units share whether two layouts are of one type, and whether that does harm.
+func (s *typeSearch) weigh(c *TypeConflict) {
+	a, b := c.Variants[0], c.Variants[1]
+	switch {
+	case a.attached != b.attached, c.Shared == "" && !compare.InOneHeader(a.Layout, b.Layout) &&
+		(a.inModule() || b.inModule()):
+		c.Verdict = compare.Excused(excuse.Attached)
+	case c.Shared != "":
+	case s.allowsNamesakes(c):
+		c.Verdict = compare.Excused(excuse.Namesake)
+	default:
+		c.Verdict = c.Lowered(compare.Likely, nil)
 	}
-	return root
+}
+
+// inModule reports whether a variant is only in units of C++ modules, whose own types debug information does not mark.
+func (v *TypeVariant) inModule() bool {
+	return !slices.ContainsFunc(v.Units, func(u *facts.Unit) bool {
+		for name, defined := range u.Names() {
+			if defined && !cxxname.InStandard(name) && cxxname.Parse(name).Module != "" {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// allowsNamesakes reports whether the units may each have their own type of the name, as long as it stays with them.
+func (s *typeSearch) allowsNamesakes(c *TypeConflict) bool { return !s.OneProgram || c.InC() }
+
+func (c *TypeConflict) precedes(other *TypeConflict) bool {
+	hashes := func(each *TypeConflict) uint64 { return each.Variants[0].ref.Layout ^ each.Variants[1].ref.Layout }
+	return cmp.Or(cmp.Compare(other.Certainty, c.Certainty), compareShared(c.Shared, other.Shared),
+		cmp.Compare(c.Fault, other.Fault), cmp.Compare(hashes(c), hashes(other))) < 0
+}
+
+// compareShared puts the plainest symbol first, and none last.
+func compareShared(a, b string) int {
+	if a == "" || b == "" {
+		return cmp.Compare(len(b), len(a))
+	}
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}
+
+// withAllVariants gives a pair the units of the variants that agree with one of its sides, and adds the others.
+func (s *typeSearch) withAllVariants(key uint64, c *TypeConflict) *TypeConflict {
+	variants := s.variants[key]
+	i, j := slices.Index(variants, c.Variants[0]), slices.Index(variants, c.Variants[1])
+	if i < 0 || j < 0 {
+		return c
+	}
+	differ := map[[2]*TypeVariant]bool{}
+	for _, pair := range s.pairs[key] {
+		a, b := pair.Variants[0], pair.Variants[1]
+		differ[[2]*TypeVariant{a, b}], differ[[2]*TypeVariant{b, a}] = pair.IsDifferent(), pair.IsDifferent()
+	}
+	sets := sortInto([][]int{{i}, {j}}, len(variants), func(i, j int) bool {
+		return differ[[2]*TypeVariant{variants[i], variants[j]}]
+	})
+	c.Variants = mapped(sets, func(set []int) *TypeVariant {
+		merged := *variants[set[0]]
+		units := slices.Concat(mapped(set, func(i int) []*facts.Unit { return variants[i].Units })...)
+		merged.Units = mapped(groupBy(units, func(u *facts.Unit) *facts.Unit { return u }), first)
+		return &merged
+	})
+	return c
 }

@@ -2,135 +2,145 @@ package odr
 
 import (
 	"cmp"
-	"encoding/binary"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
-	"linkonce/internal/work"
 )
 
 // DataConflict is a variable whose copies differ in size or in value.
 type DataConflict struct {
 	Conflict
-	Sizes  []Size   // of each variant
-	Values []string // of each variant, where they first differ; nil if the sizes differ
-	Offset uint64   // of Values
+	Sizes  []facts.Size // of each variant
+	Values []string     // of each variant, where they first differ; nil if the sizes differ
+	Offset uint64       // of Values
 }
 
 // Variables finds the variables whose copies differ.
-func (p *Peers) Variables() ([]*DataConflict, []error) {
-	return work.Search(p.pool, p.variables, p.compareVariable)
+func Variables(s *meet.Scope) Result[*DataConflict] {
+	return search(s.Pool, s.Variables, func(group *link.Group, n *Notes) *DataConflict {
+		return compareVariable(s, n, group)
+	})
 }
 
-func (p *Peers) compareVariable(group *link.Group) (*DataConflict, error) {
-	if isImplementations(group.Name) {
+// dataVariants sorts the copies of a variable or a table, and reads one of each kind. It returns none if all are equal.
+func dataVariants(s *meet.Scope, n *Notes, group *link.Group) ([][]facts.Copy, []*facts.Data) {
+	type key struct {
+		digest  uint64
+		binding object.Binding
+		section object.SectionFlags
+		guarded bool
+	}
+	copies := s.Copies(group)
+	digestOf := func(c facts.Copy) uint64 {
+		digest, err := c.Digest()
+		n.failed(err)
+		return digest
+	}
+	// Where the size and the value lie elsewhere, the bytes at the symbol do not show them.
+	hides := !copies[0].File.Traits().SizedSymbols && cxxname.KindOf(group.Name) != cxxname.Table
+	if !hides && len(groupBy(copies, digestOf)) < 2 {
 		return nil, nil
 	}
-	images, err := p.imagesOf(group.Copies)
-	differs := func(m *image) bool { return !sameImage(images[0], m) }
-	if err != nil || !slices.ContainsFunc(images[1:], differs) || isLibrary(group.Name) {
-		return nil, err
+	variants := groupBy(copies, func(c facts.Copy) key {
+		k := key{binding: c.Symbol.Binding, guarded: c.IsGuarded()}
+		if k.digest = digestOf(c); hides {
+			k.digest = c.ValueDigest()
+		}
+		if c.Symbol.Defined() {
+			k.section = c.File.Sections[c.Symbol.Section].Flags&object.Grouped | object.Loaded
+		}
+		return k
+	})
+	if len(variants) < 2 {
+		return nil, nil
 	}
-	overridden := slices.ContainsFunc(group.Copies, isStrong)
-	isDefault := func(m *image) bool { return p.isDefault(m.Copy, overridden) }
-	// Defaults that nothing replaces still have to fit one another.
-	if overridden {
-		images = slices.DeleteFunc(images, isDefault)
+	if name := cxxname.Parse(group.Name); name.IsLibrary() {
+		n.excuse(group.Name, excuse.Library)
+		return nil, nil
 	}
-	// A wide range overlaps sizes that differ, so it must not stand for a variant.
-	slices.SortStableFunc(images, func(a, b *image) int { return cmp.Compare(a.size.doubt(), b.size.doubt()) })
-	if variants := partition(images, func(a, b *image) bool { return a.size.overlaps(b.size) }); len(variants) > 1 {
-		return p.sizeConflict(group, variants)
-	}
-	// A tentative definition has no value of its own.
-	images = slices.DeleteFunc(images, func(m *image) bool { return isDefault(m) || !m.Symbol.Defined() })
-	if variants := partition(p.markComputed(group.Name, images), sameImage); len(variants) > 1 {
-		return p.valueConflict(group, variants)
-	}
-	return nil, nil
-}
-
-func sameImage(a, b *image) bool {
-	end := min(a.size.Max, b.size.Max)
-	return a.size.overlaps(b.size) && firstDifference(a, b, end) == end
-}
-
-// markComputed marks the copies that have a guard, and puts them last. One compiler may work out a value that
-// another leaves to start-up, or that another version of the language does.
-func (p *Peers) markComputed(name string, images []*image) []*image {
-	mangled, ok := strings.CutPrefix(name, "_Z")
-	if !ok {
-		mangled = strconv.Itoa(len(name)) + name
-	}
-	isGuarded := func(m *image) bool { return p.definitionIn(m.File, "_ZGV"+mangled) != nil }
-	anyGuarded := slices.ContainsFunc(images, isGuarded)
-	var constant, computed []*image
-	for _, m := range images {
-		// An ordinary definition is initialized without a guard.
-		if m.computed = isGuarded(m) || isStrong(m.Copy) && anyGuarded; m.computed {
-			computed = append(computed, m)
-		} else {
-			constant = append(constant, m)
+	data := make([]*facts.Data, len(variants))
+	for i, variant := range variants {
+		var err error
+		if data[i], err = variant[0].Data(); n.failed(err) {
+			return nil, nil
 		}
 	}
-	return append(constant, computed...)
+	return variants, data
 }
 
-func (p *Peers) settleImages(group *link.Group, variants [][]*image) (*DataConflict, error) {
-	byCopy := map[link.Copy]*image{}
-	copies := copiesOf(variants, func(m *image) link.Copy { byCopy[m.Copy] = m; return m.Copy })
-	conflict, err := p.settle(group, copies, func(c link.Copy, linked *object.Symbol) bool {
-		return byCopy[c] == nil || byCopy[c].fitsIn(p.link.Binary, linked)
+func compareVariable(s *meet.Scope, n *Notes, group *link.Group) *DataConflict {
+	variants, data := dataVariants(s, n, group)
+	overridden := slices.ContainsFunc(data, (*facts.Data).IsStrong)
+	anyGuarded := slices.ContainsFunc(data, (*facts.Data).IsGuarded)
+	defaults := mapped(data, func(d *facts.Data) bool {
+		d.Computed = d.IsGuarded() || d.IsStrong() && anyGuarded // an ordinary definition needs no guard
+		return isDefault(s, d.Copy, overridden)
 	})
-	sizes := mapped(variants, func(variant []*image) Size { return variant[0].size })
-	return &DataConflict{Conflict: conflict, Sizes: sizes}, err
-}
-
-func (p *Peers) sizeConflict(group *link.Group, variants [][]*image) (*DataConflict, error) {
-	c, err := p.settleImages(group, variants)
-	// Of common symbols every linker takes the largest, so that is known without the binary.
-	if !slices.ContainsFunc(group.Copies, func(c link.Copy) bool { return c.Symbol.Defined() }) {
-		c.Shown = false
-		largest := slices.MaxFunc(c.Sizes, func(a, b Size) int { return cmp.Compare(a.Min, b.Min) })
-		c.Kept = slices.Index(c.Sizes, largest)
+	found := surest(n, group.Name, variants, func(i, j int) compare.DataVerdict {
+		switch d := compare.Data(data[i], data[j]); {
+		case !d.IsDifferent():
+			return d
+		// Defaults that nothing replaces still have to fit one another.
+		case (defaults[i] || defaults[j]) && (overridden || !d.InSize):
+			return compare.DataVerdict{Verdict: compare.Excused(excuse.WeakDefault)}
+		// a tentative definition has no value
+		case !d.InSize && (!data[i].Symbol.Defined() || !data[j].Symbol.Defined()):
+			return compare.DataVerdict{}
+		default:
+			return d
+		}
+	})
+	if found.sets == nil {
+		return nil
 	}
-	return c, err
+	if found.verdict.InSize { // then the values do not part the variants
+		found.sets = sortInto([][]int{found.sets[0][:1], found.sets[1][:1]}, len(data), func(i, j int) bool {
+			return !data[i].Size.Overlaps(data[j].Size) && (!defaults[i] || !overridden)
+		})
+	}
+	c := settleData(s, n, group, found, variants, data)
+	if !found.verdict.InSize {
+		c.showValues(found.verdict.Offset, mapped(found.sets, func(set []int) *facts.Data { return data[set[0]] }))
+	} else if !slices.ContainsFunc(data, func(d *facts.Data) bool { return d.Symbol.Defined() }) {
+		// Of common symbols every linker takes the largest, so that is known without the binary.
+		largest := slices.MaxFunc(c.Sizes, func(a, b facts.Size) int { return cmp.Compare(a.Min, b.Min) })
+		c.Kept, c.Shown = slices.Index(c.Sizes, largest), false
+	}
+	return c
 }
 
-func (p *Peers) valueConflict(group *link.Group, variants [][]*image) (*DataConflict, error) {
-	c, err := p.settleImages(group, variants)
-	a, b := variants[0][0], variants[1][0]
-	end := min(a.size.Max, b.size.Max)
-	c.Offset = firstDifference(a, b, end)
-	width := uint64(4)
-	if end <= 8 {
+func settleData(
+	s *meet.Scope, n *Notes, group *link.Group, found judged[compare.DataVerdict], variants [][]facts.Copy,
+	data []*facts.Data,
+) *DataConflict {
+	byFile := map[*object.File]*facts.Data{}
+	for i, variant := range variants {
+		for _, c := range variant {
+			byFile[c.File] = data[i]
+		}
+	}
+	conflict := settle(s, n, group, found.copies(variants),
+		func(c link.Copy, binary *object.File, linked *object.Symbol) bool {
+			return byFile[c.File].FitsIn(binary, linked)
+		})
+	return &DataConflict{Conflict: conflict, Sizes: mapped(found.sets,
+		func(set []int) facts.Size { return data[set[0]].Size })}
+}
+
+// showValues shows a small variable whole, and of a larger one the word that differs.
+func (c *DataConflict) showValues(offset uint64, variants []*facts.Data) {
+	const word, small = 4, 8
+	end, width := min(variants[0].Size.Max, variants[1].Size.Max), uint64(word)
+	if c.Offset = offset - offset%word; end <= small {
 		c.Offset, width = 0, end
 	}
-	c.Offset -= c.Offset % max(width, 1)
-	width = min(width, end-c.Offset)
-	c.Values = mapped(variants, func(variant []*image) string { return variant[0].valueAt(c.Offset, width) })
-	return c, err
-}
-
-// valueAt shows a pointer by its target, and up to eight other bytes as a number.
-func (m *image) valueAt(offset, width uint64) string {
-	for _, r := range object.Within(m.relocs, m.start+offset, width) {
-		return m.targetOf(r).String()
-	}
-	var word [8]byte
-	for i := range width {
-		word[i] = m.byteAt(offset + i)
-	}
-	bits := binary.LittleEndian.Uint64(word[:])
-	number := int64(bits<<(64-8*width)) >> (64 - 8*width)
-	if number > -1<<20 && number < 1<<20 {
-		return strconv.FormatInt(number, 10)
-	}
-	return fmt.Sprintf("%#x", bits)
+	c.Values = mapped(variants, func(d *facts.Data) string { return d.ValueAt(c.Offset, min(width, end-c.Offset)) })
 }
 
 // TooSmallFor returns the variants that need more room than the one that is kept.

@@ -11,6 +11,7 @@ import (
 	"linkonce/internal/arch/target"
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
@@ -39,7 +40,7 @@ func (s *survey) weigh(c *Case, shared []Name) compare.Verdict {
 	if note.Excuse != nil {
 		return note
 	}
-	if clash := s.interfaceClash(c); clash != "" || first.Unlikeness == odr.Incompatible {
+	if clash := s.interfaceClash(c); clash != "" || first.InKind {
 		return compare.Differs(compare.Proven, clash)
 	}
 	var versions string
@@ -55,15 +56,15 @@ func (s *survey) weigh(c *Case, shared []Name) compare.Verdict {
 	case versions != "", c.Rival != nil && stem(c.Rival.Name) == stem(c.Archive.Name):
 		another = true
 	case selfContained:
-		another = related || len(c.Halves) > 0 || len(shared) > 1 || first.Unlikeness == odr.OtherSize ||
+		another = related || len(c.Halves) > 0 || len(shared) > 1 || first.InSize ||
 			stem(first.Kept.File.Name) == stem(first.Lost.File.Name)
 	default: // a file that was copied from the library to be patched has all of its names
 		another = related && others != "" && len(c.Halves) > 0
 	}
-	switch most := c.Plainest().Unlikeness; {
-	case another && (most >= odr.OtherSource || versions != ""):
+	switch most := c.Plainest().Verdict; {
+	case another && (most.Certainty == compare.Proven || versions != ""):
 		return compare.Differs(compare.Proven, versions)
-	case another && most == odr.OtherCode && others != "":
+	case another && most.IsDifferent() && others != "":
 		return compare.Differs(compare.Proven, others)
 	case another || selfContained:
 		note.Excuse = excuse.MaybeOneVersion
@@ -105,7 +106,7 @@ func (s *survey) servesTests(c *Case) bool {
 		return true
 	}
 	return slices.ContainsFunc(c.Names, func(name Name) bool {
-		kept, lost := s.native.Place(name.Kept), s.native.Place(name.Lost)
+		kept, lost := s.native.Copy(name.Kept).Place(), s.native.Copy(name.Lost).Place()
 		return kept != nil && kept.Source != nil && lost != nil && lost.Source != nil &&
 			liesAmongTests(kept.Source.Path, lost.Source.Path) && !liesAmongTests(lost.Source.Path, kept.Source.Path)
 	})
@@ -205,27 +206,23 @@ func versionsIn(files []*object.File) map[string]*object.File {
 
 // interfaceClash says how debug information shows that the rest of the archive cannot work with the rival's functions.
 func (s *survey) interfaceClash(c *Case) string {
-	pairs := map[[2]*object.File]*odr.Peers{}
 	for _, name := range c.Names {
 		kept, lost := name.Kept.File, name.Lost.File
 		if !kept.IsCode(name.Kept.Symbol) || !lost.IsCode(name.Lost.Symbol) {
 			continue
 		}
 		symbol := name.Lost.Symbol.Name
-		pair := pairs[[2]*object.File{kept, lost}]
-		if pair == nil {
-			pair = odr.OfFiles(s.pool, s.native.Cache, kept, lost)
-			pairs[[2]*object.File{kept, lost}] = pair
-		}
-		if how := pair.SignatureDifference(symbol, kept, lost); how != "" && len(name.Users) > 0 && !isStub(name.Kept) {
+		ours, theirs := s.native.UnitOf(kept), s.native.UnitOf(lost)
+		if how := odr.SignatureDifference(s.native, symbol, ours, theirs); how != "" && len(name.Users) > 0 &&
+			!isStub(name.Kept) {
 			return "the signatures differ: " + how
 		}
-		conflict := pair.PassedConflict(symbol, kept, lost)
+		conflict := odr.PassedConflicts(s.native, ours, theirs)[symbol]
 		if conflict == nil {
 			continue
 		}
 		for _, member := range slices.Concat(c.Halves, name.Users) {
-			if pair.HasLayout(member, conflict.Variants[1]) {
+			if conflict.Variants[1].IsIn(facts.OfObject(member)) {
 				return fmt.Sprintf("%s takes %s, which %s lays out differently from %s",
 					readable(name.Lost.Symbol), conflict.Identity(), kept.Name, member.Name)
 			}

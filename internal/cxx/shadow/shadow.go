@@ -8,6 +8,7 @@ import (
 
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/meet"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
@@ -35,7 +36,7 @@ type Name struct {
 
 // Plainest returns the name whose definitions are most surely different.
 func (c *Case) Plainest() Name {
-	return slices.MaxFunc(c.Names, func(a, b Name) int { return cmp.Compare(a.Unlikeness, b.Unlikeness) })
+	return slices.MaxFunc(c.Names, func(a, b Name) int { return cmp.Compare(a.Rank(), b.Rank()) })
 }
 
 // Result is the cases of a link in link order, what was dismissed, and the errors from reading its objects.
@@ -46,12 +47,12 @@ type Result struct {
 }
 
 // Find looks at the names that a link has from its other objects.
-func Find(pool *work.Pool, l *link.Inputs, native *odr.Peers) Result {
+func Find(pool *work.Pool, l *link.Inputs, native *meet.Scope) Result {
 	return newSurvey(pool, l, native).find(l, compare.Possible)
 }
 
 // FindImported looks at the names that a link left to dynamic libraries, whose definitions are given.
-func FindImported(pool *work.Pool, l *link.Inputs, native *odr.Peers, imported []link.Copy) Result {
+func FindImported(pool *work.Pool, l *link.Inputs, native *meet.Scope, imported []link.Copy) Result {
 	s := newSurvey(pool, l, native)
 	clear(s.kept)
 	for _, c := range imported {
@@ -111,7 +112,7 @@ func (s *survey) offered(kept link.Copy, libraries [2]*link.Archive) *excuse.Exc
 // survey is who defines and who uses the shadowed names of a link.
 type survey struct {
 	pool    *work.Pool
-	native  *odr.Peers
+	native  *meet.Scope
 	archive map[*object.File]*link.Archive
 	loaded  map[*object.File]bool
 	objects []*object.File
@@ -122,7 +123,7 @@ type survey struct {
 	runtimes work.Memo[*link.Archive, bool]
 }
 
-func newSurvey(pool *work.Pool, l *link.Inputs, native *odr.Peers) *survey {
+func newSurvey(pool *work.Pool, l *link.Inputs, native *meet.Scope) *survey {
 	s := &survey{
 		pool: pool, native: native, objects: l.Objects, archive: map[*object.File]*link.Archive{},
 		loaded: map[*object.File]bool{}, kept: map[string]link.Copy{}, users: map[string][]*object.File{},
@@ -159,10 +160,10 @@ func (s *survey) judge(c *Case) (err error) {
 		return nil
 	}
 	for _, name := range all {
-		if name.Contrast, err = s.native.ContrastOf(name.Kept, name.Lost); err != nil {
+		if name.Contrast, err = s.contrast(name.Kept, name.Lost); err != nil {
 			return err
 		}
-		if name.Unlikeness != odr.NoDifference {
+		if name.Outcome != compare.Same {
 			c.Names = append(c.Names, name)
 		}
 	}
@@ -177,7 +178,7 @@ func (s *survey) judge(c *Case) (err error) {
 		})
 	}
 	slices.SortStableFunc(c.Names, func(a, b Name) int {
-		return cmp.Or(min(len(b.Users), 1)-min(len(a.Users), 1), cmp.Compare(b.Unlikeness, a.Unlikeness),
+		return cmp.Or(min(len(b.Users), 1)-min(len(a.Users), 1), cmp.Compare(b.Rank(), a.Rank()),
 			cmp.Compare(a.Lost.Symbol.Name, b.Lost.Symbol.Name))
 	})
 	c.Halves = s.halves(c, own)
@@ -205,8 +206,8 @@ func (s *survey) hasTwin(member *object.File, rival *link.Archive) (has bool) {
 		if !defined {
 			return false
 		}
-		contrast, _ := s.native.ContrastOf(twin, link.Copy{File: member, Symbol: symbol})
-		if has = contrast.Unlikeness == odr.NoDifference; !has {
+		contrast, _ := s.contrast(twin, link.Copy{File: member, Symbol: symbol})
+		if has = contrast.Outcome == compare.Same; !has {
 			return false
 		}
 	}
@@ -252,4 +253,8 @@ func (s *survey) halves(c *Case, own map[*object.File]bool) (halves []*object.Fi
 		}
 	}
 	return halves
+}
+
+func (s *survey) contrast(kept, lost link.Copy) (odr.Contrast, error) {
+	return odr.Rivals(s.native, s.native.Copy(kept), s.native.Copy(lost))
 }

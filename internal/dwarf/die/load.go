@@ -12,9 +12,6 @@ import (
 	"linkonce/internal/source"
 )
 
-// ErrNoSplitFile says that an object's .dwo file is gone, or is from another build.
-var ErrNoSplitFile = errors.New("the .dwo file is missing or from another build")
-
 // Loader opens debug information. It reuses its memory, so each Load ends the life of the one before.
 type Loader struct {
 	arena   []byte

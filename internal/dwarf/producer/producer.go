@@ -78,10 +78,11 @@ var inertFlags = []string{
 
 // SameOptions reports whether both compilers recorded their options, and were told to make the same code.
 func (c Compiler) SameOptions(other Compiler) bool {
-	return c.Like(other) && len(c.Flags) > 0 && len(other.Flags) > 0 && slices.Equal(c.codeFlags(), other.codeFlags())
+	return c.Like(other) && len(c.Flags) > 0 && len(other.Flags) > 0 && slices.Equal(c.CodeFlags(), other.CodeFlags())
 }
 
-func (c Compiler) codeFlags() []string {
+// CodeFlags returns the flags that can change the instructions of a function.
+func (c Compiler) CodeFlags() []string {
 	return slices.DeleteFunc(slices.Clone(c.Flags), func(flag string) bool {
 		return slices.ContainsFunc(inertFlags, func(prefix string) bool { return strings.HasPrefix(flag, prefix) })
 	})

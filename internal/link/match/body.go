@@ -5,9 +5,6 @@ import (
 	"linkonce/internal/object"
 )
 
-// maxPrivateFunctions bounds how many private functions of one body are followed.
-const maxPrivateFunctions = 256
-
 // Placed is a function of an object, with its address in a binary.
 type Placed struct {
 	Symbol *object.Symbol

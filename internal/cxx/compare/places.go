@@ -1,0 +1,108 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"linkonce/internal/cxx/ctext"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxxname"
+	"linkonce/internal/symname"
+)
+
+// SamePlace reports whether two definitions are plainly one.
+func SamePlace(a, b *facts.Definition) bool {
+	if a.Source.MD5 != "" && b.Source.MD5 != "" {
+		return a.Line == b.Line && a.Source.MD5 == b.Source.MD5
+	}
+	return a.Line == b.Line && a.Source.Path == b.Source.Path
+}
+
+// BothSystem reports whether two definitions are both in the system's headers.
+func BothSystem(a, b *facts.Definition) bool { return isSystem(a.Source) && isSystem(b.Source) }
+
+// Places compares where two definitions of a name are written. Different text is Proven, and the same text in two
+// places is Possible. Where the text is gone, two lines are Likely, and two versions of one header are Unknown.
+func Places(name string, a, b *facts.Definition, texts *ctext.Reader) Verdict {
+	sameBase := filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path)
+	switch {
+	case SamePlace(a, b):
+		return Verdict{}
+	case BothSystem(a, b), sameBase && cxxname.Parse(name).Origin == cxxname.Standard:
+		return Excused(excuse.SystemHeader)
+	}
+	textA, textB := texts.Text(a.File, a.Source), texts.Text(b.File, b.Source)
+	digestA, digestB := cmp.Or(a.Source.MD5, textA.MD5), cmp.Or(b.Source.MD5, textB.MD5)
+	own := cxxname.Parse(name).Last()
+	ours, theirs := textA.Body(int(a.Line), own), textB.Body(int(b.Line), own)
+	atHand := ours != "" && theirs != ""
+	switch oneLine := OnOneLine(a, b); {
+	case a.Line == b.Line && digestA != "" && digestA == digestB, oneLine && atHand && ours == theirs,
+		oneLine && !atHand && (digestA == "" || digestB == ""):
+		return Excused(excuse.OneHeader)
+	case atHand && ours == theirs:
+		return Differs(Proven, "").Lowered(Possible, excuse.Pasted)
+	case atHand:
+		return Differs(Proven, "")
+	case oneLine:
+		return Unsettled("functions from two versions of a header; scan where the sources are")
+	}
+	return Differs(Likely, "")
+}
+
+// IsGenerated reports whether a function is a thunk, is part of a lambda or a local class, or is a library's own.
+func IsGenerated(symbol string) bool {
+	name := cxxname.Parse(symbol)
+	return name.Kind > cxxname.Entity || name.Local || name.IsHidden() || name.InClosure
+}
+
+// twinFunction finds a function that each side has inlined from another place.
+func (c *bodyComparison) twinFunction() (best BodyVerdict) {
+	a, b := c.sides[0], c.sides[1]
+	for _, instance := range a.Inlined {
+		name := instance.Name
+		d := c.twins(name, a.Debug().Inlined(name), b.Debug().Inlined(name))
+		if d.IsDifferent() && b.Inlines(name) && !IsGenerated(name) && !best.IsDifferent() {
+			d.Names, d.Class = []string{name}, cxxname.Parse(name).Qualified()
+			best = d
+		}
+	}
+	return best
+}
+
+// twinClass finds a class in a function's name that each side has defined for itself.
+func (c *bodyComparison) twinClass() BodyVerdict {
+	a, b := c.sides[0], c.sides[1]
+	if !a.Compiler.Optimized || !b.Compiler.Optimized {
+		return BodyVerdict{}
+	}
+	name := cxxname.Parse(a.Symbol.Name).Signature()
+	for _, mention := range name.Mentions {
+		ours, key := a.Debug().Class(mention.Identifier)
+		theirs, otherKey := b.Debug().Class(mention.Identifier)
+		if d := c.twins(mention.Identifier, ours, theirs); d.IsDifferent() && key == otherKey && !name.InFunction {
+			d.Class = strings.Clone(mention.Identifier)
+			return d
+		}
+	}
+	return BodyVerdict{}
+}
+
+// twins returns a difference if the two sides have written different things under a name.
+func (c *bodyComparison) twins(name string, a, b *facts.Definition) (d BodyVerdict) {
+	if a == nil || b == nil || Places(name, a, b, c.Texts).Certainty < Likely {
+		return d
+	}
+	d = BodyVerdict{Verdict: Differs(Likely, ""), Cause: "twins " + name}
+	for side, twin := range []*facts.Definition{a, b} {
+		path := twin.Source.Path
+		if !OnOneLine(a, b) {
+			path = filepath.Base(path)
+		}
+		d.Does[side] = fmt.Sprintf("is built on the %s of %s:%d", symname.Readable(name), path, twin.Line)
+	}
+	return d
+}

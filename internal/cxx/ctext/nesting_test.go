@@ -1,0 +1,31 @@
+package ctext
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"linkonce/internal/source"
+)
+
+func TestNestingFromSource(t *testing.T) {
+	for text, want := range map[string]Nesting{
+		"struct Spec {};":              Outermost,
+		"auto f() { struct Spec {}; }": InFunction,
+		"auto f(int a,\n       int b) -> auto {\n  {}\n  struct Spec {};":   InFunction,
+		"auto f()\r\n{\r\n\tchar c = '}';\r\n\tstruct Spec {};":             InFunction,
+		"auto f = [] {\n  struct Spec {};":                                  InFunction,
+		"void f() {}\n#if A\n  struct Spec {};":                             NestingUnknown,
+		"#if defined(A)\nextern \"C\" { // (c)\n#endif\n  struct Spec {};":  NestingUnknown,
+		"void f(); extern \"C\" {\n  struct Spec {};":                       NestingUnknown,
+		"auto s = f(\"{\"); // f() {\n  struct Spec {};":                    NestingUnknown,
+		"#if A\nint f() {\n#else\nlong f() {\n#endif\n}\n  struct Spec {};": NestingUnknown,
+		"auto f() {\n  DEFINE(Spec)":                                        NestingUnknown,
+	} {
+		lines := strings.Split(text, "\n")
+		line := 1 + slices.IndexFunc(lines, func(text string) bool { return strings.Contains(text, "Spec") })
+		if got := (Text{source.Text{Lines: lines}}).Nesting(line, "Spec"); got != want {
+			t.Errorf("%q: got %d, want %d", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package ctext
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"linkonce/internal/dwarf/die"
+	"linkonce/internal/object"
+	"linkonce/internal/source"
+	"linkonce/internal/work"
+)
+
+// Reader reads each source file once. The zero value is ready, and it is safe for concurrent use.
+type Reader struct {
+	texts   source.Texts
+	headers work.Memo[string, *header]
+	scopes  work.Memo[string, Scope]
+}
+
+// Text is a source file. It is empty where the file is gone.
+type Text struct{ source.Text }
+
+// Text returns a source that a file's debug information names, unless it has changed since.
+func (r *Reader) Text(from *object.File, named *die.Source) Text {
+	if named == nil {
+		return Text{}
+	}
+	return Text{r.texts.Find(filepath.Dir(from.Path), named.Path, named.MD5)}
+}
+
+// Nesting looks up the type that a line of a source file defines.
+func (r *Reader) Nesting(from *object.File, named *die.Source, line int, name string) Nesting {
+	return r.Text(from, named).Nesting(line, name)
+}
+
+// Says reports whether the heading of the function at a line has one of some keywords.
+func (t Text) Says(line int, keywords ...string) bool {
+	return slices.ContainsFunc(wordsOf(t.heading(line)), func(word string) bool {
+		// A macro for the keyword has it as one of its words, as ALWAYS_INLINE does.
+		return slices.ContainsFunc(strings.Split(strings.ToLower(word), "_"), func(part string) bool {
+			return slices.Contains(keywords, part)
+		})
+	})
+}
+
+var invocation = regexp.MustCompile(`^\s*\w+\s*(\(|;|$)`)
+
+// IsPasted reports whether a macro defines the function of a name at a line, which then does not spell it out.
+func (t Text) IsPasted(line int, name string) bool {
+	statement := t.Statement(line)
+	if words := wordsOf(name); len(words) > 0 && words[0] == "operator" {
+		return invocation.MatchString(statement) && !slices.Contains(wordsOf(statement), words[0])
+	}
+	return invocation.MatchString(statement) && !strings.Contains(strings.Join(strings.Fields(statement), ""), name+"(")
+}
+
+// OpensBlock reports whether a brace follows the statement at a line.
+func (t Text) OpensBlock(line int) bool {
+	return strings.Contains(t.Statement(line), "{") || strings.HasPrefix(strings.TrimSpace(t.Line(line+1)), "{")
+}
+
+// Body returns the text of the function of a name at a line, without comments and white space.
+func (t Text) Body(line int, name string) string {
+	lines := t.Between(line, t.end(line))
+	if t.IsPasted(line, name) {
+		macro, _, _ := strings.Cut(strings.Join(t.Between(line, t.statementEnd(line)), ""), "{")
+		lines = []string{strings.TrimSuffix(strings.TrimSpace(macro), ";")}
+	}
+	var body strings.Builder
+	for _, text := range lines {
+		text, _, _ = strings.Cut(text, "//")
+		body.WriteString(strings.Join(strings.Fields(text), ""))
+	}
+	return body.String()
+}
+
+// heading returns what stands before the body of the function at a line, with any specifiers on the line above.
+func (t Text) heading(line int) string {
+	heading, _, _ := strings.Cut(t.Line(line), "{")
+	if above := t.Line(line - 1); !strings.ContainsAny(above, ";}/#") {
+		return above + " " + heading
+	}
+	return heading
+}
+
+// maxBodyLines bounds the search for the end of a function.
+const maxBodyLines = 100_000
+
+// end returns the line that closes the function at a line.
+func (t Text) end(line int) int {
+	depth := 0
+	for i, text := range t.Between(line, line+maxBodyLines) {
+		text = Code(text)
+		if depth += strings.Count(text, "{") - strings.Count(text, "}"); depth <= 0 && strings.Contains(text, "}") {
+			return line + i
+		}
+	}
+	return line
+}
+
+// Arms returns the conditionals inside the function at a line.
+func (t Text) Arms(line int) []Arm { return Arms(t.Between(line, t.end(line)), line) }
+
+// Condition returns the innermost preprocessor condition that opens after one line and still holds at another.
+func (t Text) Condition(after, at int) string {
+	if open := Around(Arms(t.Between(after, at), max(after, 1)), at); len(open) > 0 {
+		return open[len(open)-1]
+	}
+	return ""
+}
+
+// Statement returns the code of a line with those that continue it, as a macro's arguments can.
+func (t Text) Statement(line int) (code string) {
+	for _, text := range t.Between(line, t.statementEnd(line)) {
+		code += " " + Code(text)
+	}
+	return code
+}
+
+func (t Text) statementEnd(line int) int {
+	const maxLines = 100
+	open := 0
+	for i, text := range t.Between(line, line+maxLines) {
+		if open += strings.Count(Code(text), "(") - strings.Count(Code(text), ")"); open <= 0 {
+			return line + i
+		}
+	}
+	return line
+}

@@ -1,0 +1,129 @@
+package facts
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+
+	"linkonce/internal/dwarf/die"
+	"linkonce/internal/object"
+	"linkonce/internal/work"
+)
+
+// Reader decodes in full the entries of one kind. It reads each entry once in a run.
+type Reader[T any] struct {
+	known object.Memo[*decoded[T]]
+	read  func(file *object.File, wanted []Spot, nesting NestingAt) ([]*T, error)
+}
+
+type decoded[T any] struct {
+	mutex  sync.Mutex
+	values map[Spot]*T
+}
+
+// The readers.
+var (
+	Layouts    = &Reader[Layout]{read: describeEach((*describer).layout)}
+	Signatures = &Reader[Signature]{read: describeEach((*describer).signature)}
+	Holders    = &Reader[string]{read: describeEach((*describer).holderName)} // of a Room
+	Outlines   = &Reader[Outline]{read: readOutlines}
+)
+
+// Read returns what is at each spot, or nil, from one pass over each file and with the files in parallel.
+func (r *Reader[T]) Read(pool *work.Pool, spots []Spot, nesting NestingAt) ([]*T, []error) {
+	var files []*object.File
+	indexes := map[*object.File][]int{}
+	for i, spot := range spots {
+		if indexes[spot.File] == nil {
+			files = append(files, spot.File)
+		}
+		indexes[spot.File] = append(indexes[spot.File], i)
+	}
+	values, errs := make([]*T, len(spots)), make([]error, len(files))
+	pool.Each(len(files), func(_, n int) {
+		known := r.known.Get(files[n], func() *decoded[T] { return &decoded[T]{values: map[Spot]*T{}} })
+		known.mutex.Lock()
+		defer known.mutex.Unlock()
+		var missing []Spot
+		for _, i := range indexes[files[n]] {
+			if _, done := known.values[spots[i]]; !done {
+				missing = append(missing, spots[i])
+			}
+		}
+		if len(missing) > 0 {
+			slices.SortFunc(missing, func(a, b Spot) int { return cmp.Compare(a.at, b.at) })
+			var read []*T
+			read, errs[n] = r.read(files[n], missing, nesting)
+			for j, spot := range missing {
+				known.values[spot] = read[j]
+			}
+		}
+		for _, i := range indexes[files[n]] {
+			values[i] = known.values[spots[i]]
+		}
+	})
+	return values, errs
+}
+
+func describeEach[T any](describe func(*describer, die.Ref) *T) func(*object.File, []Spot, NestingAt) ([]*T, error) {
+	return func(file *object.File, wanted []Spot, nesting NestingAt) ([]*T, error) {
+		described := make([]*T, len(wanted))
+		return described, eachPart(file, false, func(x *index) {
+			d := newDescriber(x, nesting)
+			for i, spot := range wanted {
+				if spot.part == x.part {
+					described[i] = describe(d, spot.at)
+				}
+			}
+		})
+	}
+}
+
+// Listing is a further pass over all of a file's debug information, for what few scans need.
+type Listing[T any] struct {
+	known object.Memo[[]T]
+	list  func(*index) []T
+}
+
+// The listings.
+var (
+	// LibraryTypes are those of the standard library, which the first pass leaves out.
+	LibraryTypes = &Listing[TypeRef]{list: func(x *index) []TypeRef { return x.appendHashes(nil, true) }}
+	Dependents   = &Listing[Dependent]{list: (*index).dependents}
+	predefined   = &Listing[string]{list: func(x *index) []string { return x.data.Predefined() }}
+)
+
+// Of lists what a unit has.
+func (l *Listing[T]) Of(u *Unit) (all []T) {
+	for _, file := range u.Describers() {
+		all = append(all, l.known.Get(file, func() (found []T) {
+			// The first pass has reported any damage.
+			_ = eachPart(file, false, func(x *index) { found = append(found, l.list(x)...) })
+			return found
+		})...)
+	}
+	return all
+}
+
+// workspace is the memory that one file's pass leaves to the next.
+type workspace struct {
+	die.Loader
+	index index
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// eachPart indexes a file's own debug information, and then that of each file that it refers to.
+func eachPart(file *object.File, statics bool, visit func(x *index)) error {
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	parts, err := w.Load(file)
+	for part, data := range parts {
+		w.index.fill(file, data, int32(part), statics)
+		visit(&w.index)
+		w.index.file, w.index.data, w.index.compilers = nil, nil, nil
+		err = errors.Join(err, data.Err())
+	}
+	return err
+}

@@ -1,0 +1,70 @@
+package meet
+
+import (
+	"iter"
+	"slices"
+
+	"linkonce/internal/cxx/ctext"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/link"
+	"linkonce/internal/object"
+	"linkonce/internal/symname"
+	"linkonce/internal/work"
+)
+
+// InLink takes a link's objects as the units.
+func InLink(pool *work.Pool, texts *ctext.Reader, l *link.Link) *Scope {
+	s := &Scope{Pool: pool, Texts: texts, Binder: &linker{Link: l}, OneProgram: true}
+	s.Units = make([]*facts.Unit, len(l.Objects))
+	for i, file := range l.Objects {
+		s.Units[i] = facts.OfObject(file)
+	}
+	s.read()
+	for _, group := range l.Groups() {
+		if len(group.Copies) > 1 && !symname.IsSwift(group.Name) {
+			s.add(group)
+		}
+	}
+	return s
+}
+
+// linker makes one thing of all that has a name.
+type linker struct {
+	*link.Link
+	definers work.Memo[string, *facts.Unit]
+}
+
+func (*linker) UnitOf(file *object.File) *facts.Unit { return facts.OfObject(file) }
+
+func (l *linker) Winner(
+	group *link.Group, fits func(link.Copy, *object.File, *object.Symbol) bool,
+) (link.Winner, error) {
+	kept, err := l.Link.Winner(group)
+	if fits != nil {
+		kept.Candidates = slices.DeleteFunc(kept.Candidates, func(c link.Copy) bool {
+			return !fits(c, l.Binary, kept.Symbol)
+		})
+	}
+	return kept, err
+}
+
+func (*linker) Reaches(_, _ *facts.Unit, _ string) bool { return true }
+
+func (l *linker) Definer(_ *facts.Unit, name string) *facts.Unit {
+	return l.definers.Get(name, func() (definer *facts.Unit) {
+		if group := l.Group(name); group != nil {
+			strong := slices.IndexFunc(group.Copies, func(c link.Copy) bool { return !c.Symbol.LinkOnce() })
+			return facts.OfObject(group.Copies[max(strong, 0)].File)
+		}
+		for _, file := range l.Objects {
+			if unit := facts.OfObject(file); unit.Definition(name) != nil {
+				return unit
+			}
+		}
+		return nil
+	})
+}
+
+func (*linker) LookedUp(*facts.Unit) iter.Seq2[*facts.Unit, string] {
+	return func(func(*facts.Unit, string) bool) {}
+}

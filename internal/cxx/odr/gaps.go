@@ -1,0 +1,60 @@
+package odr
+
+import (
+	"slices"
+
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/dwarf/die"
+)
+
+// Undescribed notes the units whose debug information lacks something, and the errors from reading it.
+// Units in C count only with alsoC.
+func Undescribed(s *meet.Scope, what string, has func(*facts.Debug) bool, alsoC bool) (n Notes) {
+	for _, u := range s.Compared() {
+		symbols, debug := u.Symbols(), u.Debug()
+		// Swift's objects borrow some C++ names, which nobody wrote.
+		matters := symbols.HasCXX && (!symbols.HasSwift || u.File.Linked()) ||
+			alsoC && symbols.HasC && !symbols.HasSwift
+		switch {
+		case n.failed(debug.Err):
+		case matters && !debug.HasUnits:
+			n.blind("no debug information; compile with -g", u)
+		case matters && (debug.Language == die.CXX || debug.Language == die.C && alsoC) && !has(debug):
+			n.blind("debug information without "+what+"; compile with -g2", u)
+		}
+	}
+	return n
+}
+
+func (n *Notes) blind(why string, u *facts.Unit) {
+	n.Unknown = append(n.Unknown, Gap{why, []*facts.Unit{u}})
+}
+
+// OnlyDeclaring notes the units that depend on a class whose layout their compiler left out.
+func OnlyDeclaring(s *meet.Scope) (n Notes) {
+	for _, u := range s.Compared() {
+		if debug := u.Debug(); debug.OnlyDeclares > 0 && debug.HasTypes {
+			flag := "-femit-class-debug-always"
+			if debug.Compiler.IsClang() {
+				flag = "-fstandalone-debug"
+			}
+			n.blind("debug information that only declares some classes; compile with "+flag, u)
+		}
+	}
+	return n
+}
+
+// WithoutPrototypes notes the objects that call another's C function, and do not describe how they declare it.
+func WithoutPrototypes(s *meet.Scope) (n Notes) {
+	if units := filtered(s.Compared(), hidesPrototypes); len(units) > 0 {
+		offered := offers(s)
+		for _, u := range units {
+			if slices.ContainsFunc(u.Symbols().Imports,
+				func(key uint64) bool { return offered[key] != nil && offered[key][0].Symbol == nil }) {
+				n.blind("Clang describes no prototypes without optimization; compile with -Og", u)
+			}
+		}
+	}
+	return n
+}
