@@ -22,8 +22,8 @@ var missingSymbol = &run.Rule{
 			"function, a variable, a Swift declaration or a symbol version. Or a library was left out of its link.",
 		Why: "The loader stops the program at the start, when it opens a plugin, or at the first call. Weak imports, " +
 			"and names that an unread library or an unknown host could give, are left alone. It is a warning among " +
-			"the system's libraries, for this machine's own C and C++ runtime, and for a plugin that may be meant " +
-			"for another host.",
+			"the system's libraries, for a library that is installed on this machine, and for a plugin that may " +
+			"be meant for another host.",
 		Fix: "Build the image again against the library that it runs with, or ship the version that it was built " +
 			"against. Update prebuilt frameworks that belong together at the same time.",
 	},
@@ -50,12 +50,10 @@ func checkMissing(p *run.Pass) {
 }
 
 func isThisMachines(program *link.Program, library *link.Image) bool {
-	return library != nil && isSystems(library) && !program.Rooted
+	return library != nil && library.Installed && !program.Rooted
 }
 
 func short(image *link.Image) string { return filepath.Base(image.Name) }
-
-func isSystems(image *link.Image) bool { return image.System && image.Followed || image.Installed }
 
 func reportMissing(p *run.Pass, lack *missing.Lack) {
 	var f finding.Finding
@@ -148,9 +146,9 @@ func adviseOnMissing(p *run.Pass, lack *missing.Lack, text *finding.Text) findin
 		}
 	}
 	switch {
-	case isThisMachines(p.Program, library) && link.IsRuntime(library.Name):
-		text.Cause = append(text.Cause, "that is this machine's runtime; if the program is for another, give --sysroot")
-	case isSystems(from) && (library == nil || isSystems(library)):
+	case isThisMachines(p.Program, library):
+		text.Cause = append(text.Cause, "that library is this machine's; if the program is for another, give --sysroot")
+	case from.Installed && (library == nil || library.Installed):
 		text.Cause = append(text.Cause, "it came with the system, and may never call what it lacks")
 	case from.Stage > 0 && library == nil:
 		text.Cause = append(text.Cause, "it is loaded at run time, and may be meant for another host")

@@ -64,7 +64,7 @@ func TestARuntimeThatIsTooOld(t *testing.T) {
 	library("new/libm.so.6", "GLIBC_9.9")
 	library("root/usr/lib/libm.so.6", "GLIBC_2.2.5")
 	s.Run("gcc main.c new/libm.so.6 -o app")
-	for sysroot, want := range map[string]finding.Level{"": finding.Warning} {
+	for sysroot, want := range map[string]finding.Level{"": finding.Warning, "root": finding.Error} {
 		found := findingsOf(t, missingSymbol, run.Options{Paths: []string{"app"}, Sysroot: sysroot})
 		if len(found) != 1 || found[0].Level != want || !slices.Contains(found[0].Names, "GLIBC_9.9") {
 			t.Errorf("with the sysroot %q, want one %s: %+v", sysroot, want, found)

@@ -23,7 +23,7 @@ type Lack struct {
 // Find returns the lacks in load order, and the images that leave names to a host which is not known.
 func Find(p *link.Program) (lacks []*Lack, hosted []*link.Image) {
 	for _, image := range p.Images {
-		if image.System && (image.File.Traits().TwoLevelNames || link.IsRuntime(image.Name)) {
+		if image.System {
 			continue
 		}
 		s := &search{Program: p, from: image}

@@ -29,7 +29,7 @@ func exportsOf(image *link.Image) []string {
 func (s *search) likeliest(name string) (best *link.Image) {
 	most := leastShared - 1
 	for _, image := range append(slices.Clip(s.from.Libraries), s.Executable) {
-		if image == nil || image == s.from || link.IsRuntime(image.Name) && image.System {
+		if image == nil || image == s.from || image.System {
 			continue
 		}
 		if Hides(image, name) {
