@@ -20,7 +20,6 @@ const (
 	// likelyRatio bounds the memory that is set aside on a header's word. Debug sections shrink less than this.
 	likelyRatio = 32
 
-	compressionHeaderSize = 24
 	// A .zdebug section starts with this and its big-endian size.
 	gnuCompressionMagic      = "ZLIB"
 	gnuCompressionHeaderSize = 12
@@ -30,8 +29,8 @@ const (
 func (r *reader) compression(section int) (method elf.CompressionType, size uint64, stream []byte) {
 	stored := r.file.Contents(section)
 	switch standard := r.header(section).flags()&elf.SHF_COMPRESSED != 0; {
-	case standard && len(stored) >= compressionHeaderSize:
-		return elf.CompressionType(le.Uint32(stored)), le.Uint64(stored[8:]), stored[compressionHeaderSize:]
+	case standard && len(stored) >= 3*r.word:
+		return elf.CompressionType(le.Uint32(stored)), r.wordAt(stored, r.word), stored[3*r.word:]
 	case !standard && len(stored) >= gnuCompressionHeaderSize:
 		return elf.COMPRESS_ZLIB, binary.BigEndian.Uint64(stored[4:]), stored[gnuCompressionHeaderSize:]
 	}

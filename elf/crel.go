@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"slices"
 
 	"github.com/blacktop/go-macho/pkg/trie"
 )
@@ -12,18 +11,17 @@ import (
 // compactRelocs is SHT_CREL: each relocation is stored as its difference from the last.
 const compactRelocs elf.SectionType = 0x40000014
 
-func (r *reader) appendCompact(to []Reloc, table int, target *Section) ([]Reloc, error) {
+func (r *reader) eachCompact(table int, visit func(rawReloc) (ok bool)) error {
 	f := r.file
 	in := numbers{Reader: bytes.NewReader(f.Contents(table))}
 	header := in.unsigned()
 	count, hasAddends, shift := header>>3, header&4 != 0, header&3
 	if count > uint64(in.Len()) {
-		return nil, f.Damaged(f.Sections[table].Offset, "a table of compact relocations is shorter than it states")
+		return f.Damaged(f.Sections[table].Offset, "a table of compact relocations is shorter than it states")
 	}
 	if !hasAddends && count > 0 {
-		return nil, f.Unsupported("compact relocations without addends")
+		return f.Unsupported("compact relocations without addends")
 	}
-	to = slices.Grow(to, int(count))
 	var last rawReloc
 	for range count {
 		at := f.Sections[table].Offset + f.Sections[table].Size - uint64(in.Len())
@@ -43,12 +41,14 @@ func (r *reader) appendCompact(to []Reloc, table int, target *Section) ([]Reloc,
 		if first&4 != 0 {
 			last.addend += in.signed()
 		}
-		var ok bool
-		if to, ok = r.appendReloc(to, last, target); !ok || in.failed {
-			return nil, f.Damaged(at, relocOutOfRange)
+		if r.word == 4 {
+			last.offset, last.addend = uint64(uint32(last.offset)), int64(int32(last.addend))
+		}
+		if in.failed || !visit(last) {
+			return f.Damaged(at, relocOutOfRange)
 		}
 	}
-	return to, nil
+	return nil
 }
 
 // numbers reads LEB128 values. Past the end it gives zeros and sets failed.

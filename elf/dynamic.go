@@ -8,14 +8,12 @@ import (
 	"linkonce/internal/object"
 )
 
-const dynamicEntrySize = 16
-
 // dynamicEntries yields the tags and values of the dynamic section.
 func (r *reader) dynamicEntries() iter.Seq2[elf.DynTag, uint64] {
 	return func(yield func(elf.DynTag, uint64) bool) {
 		entries := r.file.Contents(r.sectionOfKind(elf.SHT_DYNAMIC))
-		for ; len(entries) >= dynamicEntrySize; entries = entries[dynamicEntrySize:] {
-			if tag := elf.DynTag(le.Uint64(entries)); tag == elf.DT_NULL || !yield(tag, le.Uint64(entries[8:])) {
+		for size := 2 * r.word; len(entries) >= size; entries = entries[size:] {
+			if tag := elf.DynTag(r.wordAt(entries, 0)); tag == elf.DT_NULL || !yield(tag, r.wordAt(entries, r.word)) {
 				return
 			}
 		}
@@ -35,12 +33,12 @@ func (r *reader) checkDynamic(section int) error {
 	offset, count, hasNames := f.Sections[section].Offset, 0, false
 	for tag := range r.dynamicEntries() {
 		if tag < 0 || tag > lastStandardTag && tag < elf.DT_LOOS&^0xff || tag > elf.DT_HIPROC {
-			return f.Damaged(offset+uint64(count*dynamicEntrySize), "the dynamic section has an impossible entry")
+			return f.Damaged(offset+uint64(count*2*r.word), "the dynamic section has an impossible entry")
 		}
 		hasNames = hasNames || tag == elf.DT_STRTAB
 		count++
 	}
-	if !hasNames || count == len(f.Contents(section))/dynamicEntrySize {
+	if !hasNames || count == len(f.Contents(section))/(2*r.word) {
 		return f.Damaged(offset, "the dynamic section has no table of names, or no end")
 	}
 	if names := r.linkedContents(section); len(names) == 0 || names[0] != 0 {
@@ -106,8 +104,8 @@ func (r *reader) Hooks() (initializers, finalizers []uint64) {
 func (r *reader) pointersIn(names ...string) (targets []uint64) {
 	for _, name := range names {
 		section := max(r.file.SectionNamed(name), 0)
-		for i := range uint64(len(r.file.Contents(section)) / 8) {
-			targets = append(targets, r.PointerAt(r.file.Sections[section].Addr+8*i).Addr)
+		for i := range len(r.file.Contents(section)) / r.word {
+			targets = append(targets, r.PointerAt(r.file.Sections[section].Addr+uint64(i*r.word)).Addr)
 		}
 	}
 	return targets

@@ -1,56 +1,80 @@
-// Package elf reads 64-bit little-endian ELF objects and images for arm64 and x86-64.
+// Package elf reads little-endian ELF objects and images for arm64, x86-64, 32-bit ARM, i386 and RISC-V.
 package elf
 
 import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"math/bits"
 	"strings"
 	"sync"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/memory"
 	"linkonce/internal/object"
 )
 
 var le = binary.LittleEndian
 
-const (
-	headerSize  = 64
-	sectionSize = 64
-	// firstAddress starts the addresses given to the sections of an object, so that 0 stays "nowhere".
-	firstAddress = 0x1000
-)
+// firstAddress starts the addresses given to the sections of an object, so that 0 stays "nowhere".
+const firstAddress = 0x1000
 
 // reader holds what the on-demand parts of a file need.
 type reader struct {
 	file       *File
+	abi        *target.ELF
+	word       int // the size of an address, an offset or a size: 4 or 8
 	nameBudget object.NameBudget
 	headers    []byte
-	relocsFor  []uint32 // for each section of an object, the section with its relocations
-	hasCompact bool     // some of those are compactRelocs
-	symbols    int      // the section that Symbols came from
+	symbols    int // the section that Symbols came from
 
-	inflatedOnce                 sync.Once
-	inflated                     uint64
-	slotsOnce                    sync.Once
-	slots                        map[uint64][]byte // the dynamic relocations by address, but for those in relative
-	relative                     []byte            // the run, in order of address, with which linkers start their table
-	dynamicSymbols, dynamicNames []byte
-	// allSlots says that those are all the addresses in the image: it can move, and no relocations are packed.
-	allSlots bool
+	relocsFor   []uint32        // for each section of an object, the section with its relocations
+	relocsKind  elf.SectionType // of those,
+	mixedRelocs bool            // unless they differ
+
+	inflatedOnce sync.Once
+	inflated     uint64
+	dynamicOnce  sync.Once
+	dynamic      []dynamicRelocs
+	dynamicErr   error
+	slotsOnce    sync.Once
+	slots        *slotIndex
 }
 
-// sectionHeader is one entry of the section table.
-type sectionHeader []byte
+// wordAt reads an address, an offset or a size.
+func (r *reader) wordAt(data []byte, at int) uint64 {
+	if r.word == 4 {
+		return uint64(le.Uint32(data[at:]))
+	}
+	return le.Uint64(data[at:])
+}
 
-func (h sectionHeader) kind() elf.SectionType  { return elf.SectionType(le.Uint32(h[4:])) }
-func (h sectionHeader) flags() elf.SectionFlag { return elf.SectionFlag(le.Uint64(h[8:])) }
-func (h sectionHeader) link() int              { return int(le.Uint32(h[40:])) }
-func (h sectionHeader) info() int              { return int(le.Uint32(h[44:])) }
+// The fields of the file's header, and the sizes of records, follow from the size of a word.
+func (r *reader) tableField() int  { return 24 + 2*r.word }
+func (r *reader) countField() int  { return 36 + 3*r.word }
+func (r *reader) namesField() int  { return 38 + 3*r.word }
+func (r *reader) sectionSize() int { return 16 + 6*r.word }
+func (r *reader) symbolSize() int  { return 8 + 2*r.word }
+
+// sectionHeader is one entry of the section table.
+type sectionHeader struct {
+	*reader
+	data []byte
+}
+
+func (h sectionHeader) name() uint64           { return uint64(le.Uint32(h.data)) }
+func (h sectionHeader) kind() elf.SectionType  { return elf.SectionType(le.Uint32(h.data[4:])) }
+func (h sectionHeader) flags() elf.SectionFlag { return elf.SectionFlag(le.Uint32(h.data[8:])) }
+func (h sectionHeader) addr() uint64           { return h.wordAt(h.data, 8+h.word) }
+func (h sectionHeader) offset() uint64         { return h.wordAt(h.data, 8+2*h.word) }
+func (h sectionHeader) size() uint64           { return h.wordAt(h.data, 8+3*h.word) }
+func (h sectionHeader) link() int              { return int(le.Uint32(h.data[8+4*h.word:])) }
+func (h sectionHeader) info() int              { return int(le.Uint32(h.data[12+4*h.word:])) }
+func (h sectionHeader) alignment() uint64      { return h.wordAt(h.data, 16+4*h.word) }
 
 func (r *reader) header(section int) sectionHeader {
-	return r.headers[section*sectionSize : (section+1)*sectionSize]
+	return sectionHeader{r, r.headers[section*r.sectionSize():][:r.sectionSize()]}
 }
 
 // Is reports whether data starts like an ELF file.
@@ -70,25 +94,28 @@ func Parse(name string, data []byte) (*File, error) {
 
 func (r *reader) readHeader() error {
 	f := r.file
-	header, err := f.Table("the ELF header", 0, 1, headerSize)
+	if r.word = 8; len(f.Data) > elf.EI_CLASS && elf.Class(f.Data[elf.EI_CLASS]) == elf.ELFCLASS32 {
+		r.word = 4
+	}
+	header, err := f.Table("the ELF header", 0, 1, uint64(r.namesField()+2))
 	if err != nil {
 		return err
 	}
-	if !Is(header) {
-		return f.Damaged(0, "not an ELF file")
-	}
-	machine := elf.Machine(le.Uint16(header[18:]))
+	class, order := elf.Class(header[elf.EI_CLASS]), elf.Data(header[elf.EI_DATA])
 	switch {
-	case elf.Class(header[elf.EI_CLASS]) != elf.ELFCLASS64 || elf.Data(header[elf.EI_DATA]) != elf.ELFDATA2LSB:
-		return f.Unsupported("unsupported architecture: 32-bit or big-endian ELF")
-	case machine == elf.EM_AARCH64:
-		f.Arch = object.ARM64
-	case machine == elf.EM_X86_64:
-		f.Arch = object.AMD64
-	default:
-		name := strings.ToLower(strings.TrimPrefix(machine.String(), "EM_"))
-		return f.Unsupported("unsupported architecture " + name)
+	case !Is(header):
+		return f.Damaged(0, "not an ELF file")
+	case class != elf.ELFCLASS32 && class != elf.ELFCLASS64 || order != elf.ELFDATA2LSB && order != elf.ELFDATA2MSB:
+		return f.Damaged(elf.EI_CLASS, "its header states no word size or no byte order")
+	case order == elf.ELFDATA2MSB:
+		return f.Unsupported("unsupported architecture " + machineName(binary.BigEndian.Uint16(header[18:])) +
+			", in big-endian ELF")
 	}
+	machine := le.Uint16(header[18:])
+	if f.Arch = target.ForELF(elf.Machine(machine), uint64(r.word)); f.Arch == "" {
+		return f.Unsupported(fmt.Sprintf("unsupported architecture %s, in %d-bit ELF", machineName(machine), 8*r.word))
+	}
+	r.abi = target.Of(f).ELF
 	switch kind := elf.Type(le.Uint16(header[16:])); kind {
 	case elf.ET_REL:
 		f.Kind = object.Relocatable
@@ -102,33 +129,37 @@ func (r *reader) readHeader() error {
 	return nil
 }
 
+func machineName(machine uint16) string {
+	return strings.ToLower(strings.TrimPrefix(elf.Machine(machine).String(), "EM_"))
+}
+
 // readSectionTable finds the section headers and returns the section names.
 func (r *reader) readSectionTable() (names []byte, err error) {
 	f := r.file
-	offset, count := le.Uint64(f.Data[40:]), uint64(le.Uint16(f.Data[60:]))
+	offset, count := r.wordAt(f.Data, r.tableField()), uint64(le.Uint16(f.Data[r.countField():]))
 	if offset == 0 {
 		return nil, f.Unsupported("its section table was removed")
 	}
-	first, err := f.Table("the section table", offset, 1, sectionSize)
+	first, err := f.Table("the section table", offset, 1, uint64(r.sectionSize()))
 	if err != nil {
 		return nil, err
 	}
 	// Numbers too large for the file header are kept in the first section's.
 	if count == 0 {
-		count = le.Uint64(first[32:])
+		count = sectionHeader{r, first}.size()
 	}
-	if r.headers, err = f.Table("the section table", offset, count, sectionSize); err != nil {
+	if r.headers, err = f.Table("the section table", offset, count, uint64(r.sectionSize())); err != nil {
 		return nil, err
 	}
 	if count == 0 || uint64(r.namesIndex()) >= count {
-		return nil, f.Damaged(62, "the table of section names is out of range")
+		return nil, f.Damaged(uint64(r.namesField()), "the table of section names is out of range")
 	}
 	header := r.header(r.namesIndex())
-	return f.Table("the table of section names", le.Uint64(header[24:]), 1, le.Uint64(header[32:]))
+	return f.Table("the table of section names", header.offset(), 1, header.size())
 }
 
 func (r *reader) namesIndex() int {
-	if index := le.Uint16(r.file.Data[62:]); index != uint16(elf.SHN_XINDEX) {
+	if index := le.Uint16(r.file.Data[r.namesField():]); index != uint16(elf.SHN_XINDEX) {
 		return int(index)
 	}
 	return r.header(0).link()
@@ -140,19 +171,20 @@ func (r *reader) readSections() error {
 	if err != nil {
 		return err
 	}
-	f.Sections = memory.Table[Section](len(r.headers) / sectionSize)
+	f.Sections = memory.Table[Section](len(r.headers) / r.sectionSize())
 	if f.Kind == object.Relocatable {
 		r.relocsFor = memory.Table[uint32](len(f.Sections))
 	}
 	next := uint64(firstAddress)
 	for i := 1; i < len(f.Sections); i++ {
 		header, s := r.header(i), &f.Sections[i]
-		if s.Name, _ = object.CString(names, uint64(le.Uint32(header))); !r.nameBudget.Spend(s.Name) {
-			return f.Damaged(le.Uint64(f.Data[40:])+uint64(i*sectionSize), "the sections' names are impossibly long")
+		if s.Name, _ = object.CString(names, header.name()); !r.nameBudget.Spend(s.Name) {
+			at := r.wordAt(f.Data, r.tableField()) + uint64(i*r.sectionSize())
+			return f.Damaged(at, "the sections' names are impossibly long")
 		}
-		s.Offset, s.Size = le.Uint64(header[24:]), le.Uint64(header[32:])
+		s.Offset, s.Size = header.offset(), header.size()
 		s.Flags = sectionFlags(header)
-		s.AlignLog2 = uint8(bits.TrailingZeros64(max(le.Uint64(header[48:]), 1)))
+		s.AlignLog2 = uint8(bits.TrailingZeros64(max(header.alignment(), 1)))
 		if _, inside := object.Slice(f.Data, s.Offset, s.Size); !inside && !s.Is(object.ZeroFill) {
 			_, err := f.Table("a section", s.Offset, 1, s.Size)
 			return err
@@ -165,7 +197,7 @@ func (r *reader) readSections() error {
 		}
 		switch {
 		case f.Kind != object.Relocatable:
-			s.Addr = le.Uint64(header[16:])
+			s.Addr = header.addr()
 			s.Flags |= r.imageFlags(s)
 			if s.Name == ".text" && s.Is(object.ZeroFill) {
 				f.Kind = object.DebugOnly
@@ -176,12 +208,19 @@ func (r *reader) readSections() error {
 			// The gap keeps the end of one section from being the start of the next.
 			s.Addr = next
 			next = (next + s.Size + 32) &^ 15
-		case (header.kind() == elf.SHT_RELA || header.kind() == compactRelocs) && header.info() < len(f.Sections):
-			r.relocsFor[header.info()] = uint32(i)
-			r.hasCompact = r.hasCompact || header.kind() == compactRelocs
+		case header.info() < len(f.Sections):
+			r.noteRelocs(i, header)
 		}
 	}
 	return nil
+}
+
+func (r *reader) noteRelocs(section int, header sectionHeader) {
+	if kind := header.kind(); kind == elf.SHT_REL || kind == elf.SHT_RELA || kind == compactRelocs {
+		r.relocsFor[header.info()] = uint32(section)
+		r.mixedRelocs = r.mixedRelocs || r.relocsKind != 0 && r.relocsKind != kind
+		r.relocsKind = kind
+	}
 }
 
 // flagsByRaw translates the low bits of a section's flags, which are all that matter.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"linkonce/elf"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 	"linkonce/internal/testutil"
 )
@@ -48,9 +49,12 @@ func compare(t *testing.T, got *object.File) {
 		if name != "^"+got.Sections[i].Name || err != nil || !bytes.Equal(contents, wanted) {
 			t.Errorf("section %s differs (%v)", section.Name, err)
 		}
-		if section.Type == oracle.SHT_RELA && want.Type == oracle.ET_REL {
-			if relocs, err := got.Relocs(int(section.Info)); err != nil || len(relocs) != len(wanted)/24 {
-				t.Errorf("%s: %d relocations, want %d (%v)", section.Name, len(relocs), len(wanted)/24, err)
+		if (section.Type == oracle.SHT_RELA || section.Type == oracle.SHT_REL) && want.Type == oracle.ET_REL {
+			// Other processors also have relocations that are only marks.
+			relocs, err := got.Relocs(int(section.Info))
+			count := len(wanted) / int(section.Entsize)
+			if err != nil || len(relocs) > count || len(relocs) < count && target.Of(got).Code != nil {
+				t.Errorf("%s: %d relocations, want %d (%v)", section.Name, len(relocs), count, err)
 			}
 		}
 	}
@@ -60,6 +64,9 @@ func compare(t *testing.T, got *object.File) {
 	}
 	for i, w := range symbols {
 		s := got.Symbols[i+1]
+		if want.Machine == oracle.EM_ARM && oracle.ST_TYPE(w.Info) == oracle.STT_FUNC {
+			w.Value &^= 1 // it marks Thumb code
+		}
 		placed := !s.Defined() || s.Section == int32(w.Section) &&
 			(got.Linked() || s.Addr-got.Sections[s.Section].Addr == w.Value)
 		local := oracle.ST_BIND(w.Info) == oracle.STB_LOCAL
@@ -99,7 +106,7 @@ func TestCompressedSections(t *testing.T) {
 }
 
 func TestCompactRelocationsEqualPlainOnes(t *testing.T) {
-	for _, target := range []string{"x86_64-linux-gnu", "aarch64-linux-gnu"} {
+	for _, target := range []string{"x86_64-linux-gnu", "aarch64-linux-gnu", "riscv32-unknown-elf"} {
 		s := testutil.Enter(t)
 		compile := "clang-19 -g -O1 -fPIC -c -target " + target
 		s.Run(compile+" -o plain.o", testutil.Path("..", "src", "linkers", "work.cpp"))
@@ -162,6 +169,12 @@ func FuzzParse(f *testing.F) {
 	f.Add(testutil.Bytes(f, sleep, "split-stripped"))
 	for _, name := range []string{"crel-zstd.o", "zlib.o"} {
 		f.Add(testutil.Bytes(f, "linkers", name))
+	}
+	for folder := range processors {
+		f.Add(testutil.Bytes(f, "processors", folder, "shapes.o"))
+	}
+	for _, folder := range []string{"armv7a", "riscv64"} {
+		f.Add(testutil.Bytes(f, "processors", folder, "packed.so"))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := elf.Parse("fuzz", data)

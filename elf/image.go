@@ -2,11 +2,8 @@ package elf
 
 import (
 	"bytes"
-	"cmp"
-	"debug/elf"
 	"encoding/hex"
 	"slices"
-	"sort"
 	"strings"
 
 	"linkonce/internal/object"
@@ -68,63 +65,4 @@ func (r *reader) indexedStarts() (starts []uint64) {
 	}
 	slices.Sort(starts)
 	return slices.Compact(starts)
-}
-
-// PointerAt implements object.Details.
-func (r *reader) PointerAt(addr uint64) Pointer {
-	r.slotsOnce.Do(r.readDynamicRelocs)
-	entry := r.slots[addr]
-	if entry == nil {
-		if i, found := sort.Find(len(r.relative)/relaSize, func(i int) int {
-			return cmp.Compare(addr, le.Uint64(r.relative[i*relaSize:]))
-		}); found {
-			entry = r.relative[i*relaSize:]
-		}
-	}
-	if entry != nil {
-		return r.relocated(entry)
-	}
-	if slot := r.file.From(addr); len(slot) >= 8 {
-		return Pointer{Addr: le.Uint64(slot), Number: r.allSlots && le.Uint64(slot) != 0}
-	}
-	return Pointer{}
-}
-
-func (r *reader) relocated(entry []byte) Pointer {
-	pointer := Pointer{Addr: le.Uint64(entry[16:])}
-	index := uint64(le.Uint32(entry[12:]))
-	if symbol, ok := object.Slice(r.dynamicSymbols, index*symbolSize, symbolSize); ok && index != 0 {
-		pointer.Symbol, _ = object.CString(r.dynamicNames, uint64(le.Uint32(symbol)))
-		pointer.Addr += le.Uint64(symbol[8:])
-		if elf.SectionIndex(le.Uint16(symbol[6:])) == elf.SHN_UNDEF {
-			pointer.Addr = 0
-		}
-	}
-	return pointer
-}
-
-// readDynamicRelocs leaves the long ordered run where it is, since a map of that costs more than a scan may.
-func (r *reader) readDynamicRelocs() {
-	f := r.file
-	r.slots = map[uint64][]byte{}
-	r.allSlots = elf.Type(le.Uint16(f.Data[16:])) == elf.ET_DYN && f.SectionNamed(".relr.dyn") < 0 &&
-		r.sectionOfKind(androidRelocs) <= 0
-	table := r.sectionOfKind(elf.SHT_DYNSYM)
-	r.dynamicSymbols, r.dynamicNames = f.Contents(table), r.linkedContents(table)
-	for section := range f.Sections {
-		if !f.Sections[section].Is(object.Loaded) || r.header(section).kind() != elf.SHT_RELA {
-			continue
-		}
-		entries := f.Contents(section)
-		if r.relative == nil && len(entries) >= relaSize {
-			end := relaSize
-			for end+relaSize <= len(entries) && le.Uint64(entries[end:]) > le.Uint64(entries[end-relaSize:]) {
-				end += relaSize
-			}
-			r.relative, entries = entries[:end], entries[end:]
-		}
-		for ; len(entries) >= relaSize; entries = entries[relaSize:] {
-			r.slots[le.Uint64(entries)] = entries
-		}
-	}
 }

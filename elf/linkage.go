@@ -3,31 +3,18 @@ package elf
 import (
 	"debug/elf"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
 const (
-	androidRelocs elf.SectionType = 0x60000002 // SHT_ANDROID_RELA
-
 	retiredVersion = 0x8000 // in a symbol's version index
 	// firstVersion is the index of the first version that an image names. Those below mean that there is none.
 	firstVersion = 2
 )
 
-// use is the set of ways in which an image's dynamic relocations refer to a symbol.
-type use uint8
-
-const (
-	byAddress use = 1 << iota
-	byCall
-	byCopy
-)
-
 // Linkage implements object.Details.
 func (r *reader) Linkage() (*Linkage, error) {
-	if r.sectionOfKind(androidRelocs) != 0 {
-		return nil, r.file.Unsupported("its dynamic relocations are packed in Android's form")
-	}
 	section := r.sectionOfKind(elf.SHT_DYNSYM)
 	table := r.symbolTable(section)
 	uses, err := r.dynamicUses(section, table.count())
@@ -40,7 +27,8 @@ func (r *reader) Linkage() (*Linkage, error) {
 	var imports []Import
 	for i := 1; i < table.count(); i++ {
 		var export Export
-		if err := table.decode(i, &export.Symbol); err != nil {
+		entry, err := table.decode(i, &export.Symbol)
+		if err != nil {
 			return nil, err
 		}
 		if export.Binding == object.Local || export.Is(object.Hidden) {
@@ -59,16 +47,16 @@ func (r *reader) Linkage() (*Linkage, error) {
 			}
 			export.Version = versions[index]
 		}
-		for way := byAddress; way <= byCopy; way <<= 1 {
+		for way := target.ByAddress; way <= target.ByCopy; way <<= 1 {
 			if uses[i]&way != 0 {
 				imports = append(imports, Import{
 					Name: export.Name, Version: export.Version, Library: object.FromAny,
-					Call: way == byCall, Copy: way == byCopy, Weak: export.Binding == object.Weak,
+					Call: way == target.ByCall, Copy: way == target.ByCopy, Weak: export.Binding == object.Weak,
 				})
 			}
 		}
-		export.Copied = uses[i]&byCopy != 0
-		if describeExport(&export, table.entry(i)) {
+		export.Copied = uses[i]&target.ByCopy != 0
+		if describeExport(&export, &entry) {
 			exports = append(exports, export)
 		}
 	}
@@ -79,8 +67,8 @@ func (r *reader) Linkage() (*Linkage, error) {
 }
 
 // describeExport fills in what a symbol's entry says, and reports whether the loader can bind to it.
-func describeExport(export *Export, entry []byte) bool {
-	switch elf.ST_TYPE(entry[4]) {
+func describeExport(export *Export, entry *rawSymbol) bool {
+	switch entry.kind() {
 	case elf.STT_FUNC, elf.STT_GNU_IFUNC:
 		export.Kind = object.Function
 	case elf.STT_OBJECT, elf.STT_COMMON:
@@ -88,8 +76,8 @@ func describeExport(export *Export, entry []byte) bool {
 	case elf.STT_TLS:
 		export.Kind = object.ThreadVariable
 	}
-	export.Unique = elf.ST_BIND(entry[4]) == bindGNUUnique
-	export.Protected = elf.ST_VISIBILITY(entry[5]) == elf.STV_PROTECTED
+	export.Unique = elf.ST_BIND(entry.info) == bindGNUUnique
+	export.Protected = elf.ST_VISIBILITY(entry.other) == elf.STV_PROTECTED
 	export.Stub = export.Section == object.Undefined
 	return export.Addr != 0 || export.Section == object.Absolute || export.Kind == object.ThreadVariable && !export.Stub
 }
@@ -108,65 +96,36 @@ func markCopiedAliases(exports []Export) {
 }
 
 // dynamicUses returns how each symbol of the dynamic table is used.
-func (r *reader) dynamicUses(table, count int) ([]use, error) {
-	f, uses := r.file, make([]use, count)
+func (r *reader) dynamicUses(symbols, count int) ([]target.Use, error) {
+	tables, err := r.dynamicRelocs()
+	if err != nil || symbols == 0 {
+		return nil, err
+	}
 	// Most relocations of a large library are relative ones, which come first and need not even be paged in.
 	var start, relative uint64
 	for tag, value := range r.dynamicEntries() {
 		switch tag {
-		case elf.DT_RELA:
+		case elf.DT_RELA, elf.DT_REL:
 			start = value
-		case elf.DT_RELACOUNT:
+		case elf.DT_RELACOUNT, elf.DT_RELCOUNT:
 			relative = value
 		}
 	}
-	budget := len(f.Data) // sections may overlap
-	for section := range f.Sections {
-		s, header := &f.Sections[section], r.header(section)
-		if table == 0 || !s.Is(object.Loaded) || header.kind() != elf.SHT_RELA {
-			continue
+	uses := make([]target.Use, count)
+	for _, table := range tables {
+		first := 0
+		if table.section.Addr == start && relative <= uint64(table.count()) {
+			first = int(relative)
 		}
-		entries := f.Contents(section)
-		if budget -= len(entries); budget < 0 {
-			return nil, f.Damaged(s.Offset, "the sections of dynamic relocations overlap")
-		}
-		if s.Addr == start && relative <= uint64(len(entries)/relaSize) {
-			entries = entries[relative*relaSize:]
-		}
-		for ; len(entries) >= relaSize; entries = entries[relaSize:] {
-			symbol := uint64(le.Uint32(entries[12:]))
-			if symbol >= uint64(count) {
-				return nil, f.Damaged(s.Offset+s.Size-uint64(len(entries)), relocOutOfRange)
+		for i := first; i < table.count(); i++ {
+			raw := table.at(i)
+			if int(raw.symbol) >= count {
+				return nil, r.file.Damaged(table.section.Offset, relocOutOfRange)
 			}
-			uses[symbol] |= r.useBy(le.Uint32(entries[8:]))
+			uses[raw.symbol] |= r.abi.FormOf(raw.kind).Use
 		}
 	}
 	return uses, nil
-}
-
-func (r *reader) useBy(kind uint32) use {
-	if r.file.Arch.IsARM() {
-		switch elf.R_AARCH64(kind) {
-		case elf.R_AARCH64_NONE:
-			return 0
-		case elf.R_AARCH64_COPY:
-			return byCopy
-		case elf.R_AARCH64_JUMP_SLOT, elf.R_AARCH64_TLS_DTPMOD64, elf.R_AARCH64_TLS_DTPREL64,
-			elf.R_AARCH64_TLS_TPREL64, elf.R_AARCH64_TLSDESC:
-			return byCall
-		}
-		return byAddress
-	}
-	switch elf.R_X86_64(kind) {
-	case elf.R_X86_64_NONE:
-		return 0
-	case elf.R_X86_64_COPY:
-		return byCopy
-	case elf.R_X86_64_JMP_SLOT, elf.R_X86_64_DTPMOD64, elf.R_X86_64_DTPOFF64, elf.R_X86_64_TPOFF64,
-		elf.R_X86_64_TLSDESC:
-		return byCall
-	}
-	return byAddress
 }
 
 // versions returns all by index, and then those that the image defines and those that it cannot do without.

@@ -4,167 +4,174 @@ import (
 	"debug/elf"
 	"slices"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
-const (
-	relaSize        = 24
-	relocOutOfRange = "a relocation's place or symbol is out of range"
-)
-
-// Relocations of instructions with APX prefixes, which debug/elf does not name.
-const (
-	code4GOTPCRelX elf.R_X86_64 = 43
-	code4GOTTPOff  elf.R_X86_64 = 44
-	code4TLSDesc   elf.R_X86_64 = 45
-	code6GOTTPOff  elf.R_X86_64 = 50
-)
-
-const tlsLDAddLow12 elf.R_AARCH64 = 519 // R_AARCH64_TLSLD_ADD_LO12_NC
+const relocOutOfRange = "a relocation's place or symbol is out of range"
 
 type rawReloc struct {
 	offset       uint64
 	kind, symbol uint32
 	addend       int64
+	inField      bool // the addend is in the field, as in a table of type REL
+}
+
+// relocTable is a table of type REL or RELA.
+type relocTable struct {
+	entries      []byte
+	word, stride int // the sizes of a number and of an entry
+	inField      bool
+}
+
+func (r *reader) relocTable(section int, inField bool) relocTable {
+	t := relocTable{r.file.Contents(section), r.word, 3 * r.word, inField}
+	if inField {
+		t.stride = 2 * r.word
+	}
+	return t
+}
+
+func (t *relocTable) count() int { return len(t.entries) / max(t.stride, 1) }
+
+func (t *relocTable) at(i int) rawReloc {
+	entry := t.entries[i*t.stride:][:t.stride]
+	raw := rawReloc{inField: t.inField}
+	if t.word == 8 {
+		raw.offset, raw.kind, raw.symbol = le.Uint64(entry), le.Uint32(entry[8:]), le.Uint32(entry[12:])
+	} else {
+		raw.offset, raw.kind, raw.symbol = uint64(le.Uint32(entry)), uint32(entry[4]), le.Uint32(entry[4:])>>8
+	}
+	if !t.inField {
+		raw.addend = signedIn(entry[2*t.word:])
+	}
+	return raw
+}
+
+// signedIn reads a whole field as a number with a sign.
+func signedIn(field []byte) int64 {
+	switch len(field) {
+	case 8:
+		return int64(le.Uint64(field))
+	case 4:
+		return int64(int32(le.Uint32(field)))
+	case 2:
+		return int64(int16(le.Uint16(field)))
+	}
+	return int64(int8(field[0]))
+}
+
+// addendIn returns a relocation's addend, given the bytes that it applies to.
+func (raw *rawReloc) addendIn(contents []byte, form *target.Form) int64 {
+	if !raw.inField {
+		return raw.addend
+	}
+	field, ok := object.Slice(contents, raw.offset, uint64(form.Size))
+	switch {
+	case !ok || len(field) == 0:
+		return 0
+	case form.Stored != nil:
+		return form.Stored(field)
+	}
+	return signedIn(field)
+}
+
+// eachReloc visits the relocations of a section of an object, until one is refused.
+func (r *reader) eachReloc(section int, visit func(rawReloc) (ok bool)) error {
+	f, index := r.file, int(r.relocsFor[section])
+	kind := r.relocsKind
+	if r.mixedRelocs { // else the section table is left alone, since it may have been released
+		kind = r.header(index).kind()
+	}
+	if kind == compactRelocs {
+		return r.eachCompact(index, visit)
+	}
+	table := r.relocTable(index, kind == elf.SHT_REL)
+	for i := range table.count() {
+		if !visit(table.at(i)) {
+			return f.Damaged(f.Sections[index].Offset+uint64(i*table.stride), relocOutOfRange)
+		}
+	}
+	return nil
 }
 
 // AppendRelocs implements object.Details.
 func (r *reader) AppendRelocs(to []Reloc, section int) ([]Reloc, error) {
-	if r.relocsFor == nil || r.relocsFor[section] == 0 {
+	if !r.HasRelocs(section) {
 		return to, nil
 	}
-	f, table := r.file, int(r.relocsFor[section])
-	entries, target := f.Contents(table), &f.Sections[section]
-	if r.isCompact(table) {
-		return r.appendCompact(to, table, target)
-	}
-	to = slices.Grow(to, len(entries)/relaSize)
-	for at := 0; at+relaSize <= len(entries); at += relaSize {
-		entry := entries[at : at+relaSize]
-		var ok bool
-		raw := rawReloc{le.Uint64(entry), le.Uint32(entry[8:]), le.Uint32(entry[12:]), int64(le.Uint64(entry[16:]))}
-		if to, ok = r.appendReloc(to, raw, target); !ok {
-			return nil, f.Damaged(f.Sections[table].Offset+uint64(at), relocOutOfRange)
+	f := r.file
+	s, contents := &f.Sections[section], f.Contents(section)
+	if s.Is(object.Compressed) { // offsets count its inflated bytes
+		var err error
+		if contents, err = r.Inflate(section); err != nil {
+			return nil, err
 		}
+	}
+	size := max(s.Size, uint64(len(contents)))
+	to = slices.Grow(to, len(f.Contents(int(r.relocsFor[section])))/(3*r.word))
+	padding := uint64(len(contents))
+	err := r.eachReloc(section, func(raw rawReloc) bool {
+		form := r.abi.FormOf(raw.kind)
+		if form.Pads {
+			if length := uint64(raw.addend); length > padding || raw.offset > size-length {
+				return false
+			}
+			padding -= uint64(raw.addend)
+			to = appendPadding(to, form.Reloc, raw.offset, uint64(raw.addend))
+		}
+		if form.Size == 0 {
+			return true
+		}
+		to = append(to, form.Reloc)
+		reloc := &to[len(to)-1]
+		reloc.Offset, reloc.Symbol, reloc.Addend = raw.offset, int32(raw.symbol), raw.addendIn(contents, form)
+		if form.Kind == object.Relative && s.Is(object.Code) {
+			reloc.Bias = r.abi.CodeBias
+			reloc.Addend += int64(reloc.Bias)
+		}
+		return raw.offset < size && uint64(form.Size) <= size-raw.offset && uint64(raw.symbol) < uint64(len(f.Symbols))
+	})
+	if err != nil {
+		return nil, err
 	}
 	return to, nil
 }
 
-// isCompact leaves the section table alone where it can, since that may have been released.
-func (r *reader) isCompact(table int) bool {
-	return r.hasCompact && r.header(table).kind() == compactRelocs
+// appendPadding covers some bytes with fields that refer to nothing.
+func appendPadding(to []Reloc, form Reloc, offset, length uint64) []Reloc {
+	const widest = 128
+	for done := uint64(0); done < length; done += widest {
+		form.Offset, form.Size, form.Symbol = offset+done, uint8(min(widest, length-done)), object.NoSymbol
+		to = append(to, form)
+	}
+	return to
 }
 
-func (r *reader) appendReloc(to []Reloc, raw rawReloc, target *Section) (_ []Reloc, ok bool) {
-	form := r.formOf(raw.kind)
-	if form.Size == 0 {
-		return to, true
-	}
-	to = append(to, *form)
-	reloc := &to[len(to)-1]
-	reloc.Offset = raw.offset
-	reloc.Symbol = int32(raw.symbol)
-	reloc.Addend = raw.addend
-	if form.Kind == object.Relative && target.Is(object.Code) && !r.file.Arch.IsARM() {
-		reloc.Bias = 4
-		reloc.Addend += 4
-	}
-	// The offsets in a compressed section count its inflated bytes.
-	inside := raw.offset < target.Size && uint64(form.Size) <= target.Size-raw.offset || target.Is(object.Compressed)
-	return to, inside && uint64(raw.symbol) < uint64(len(r.file.Symbols))
-}
+// HasRelocs implements object.Relocator.
+func (r *reader) HasRelocs(section int) bool { return r.relocsFor != nil && r.relocsFor[section] != 0 }
 
-// The forms by type of relocation. The last of each stands for all higher types.
-var (
-	amd64Forms = formsUpTo(code6GOTTPOff+1, amd64Form)
-	arm64Forms = formsUpTo(tlsLDAddLow12+1, arm64Form)
-)
-
-func formsUpTo[Kind ~int](last Kind, formOf func(Kind) Reloc) []Reloc {
-	forms := make([]Reloc, last+1)
-	for kind := range forms {
-		forms[kind] = formOf(Kind(kind))
-	}
-	return forms
-}
-
-// formOf describes a relocation type. A Size of 0 means that it changes no bytes.
-func (r *reader) formOf(kind uint32) *Reloc {
-	forms := amd64Forms
-	if r.file.Arch.IsARM() {
-		forms = arm64Forms
-	}
-	return &forms[min(kind, uint32(len(forms)-1))]
-}
-
-func amd64Form(kind elf.R_X86_64) Reloc {
-	switch kind {
-	case elf.R_X86_64_NONE:
-		return Reloc{}
-	case elf.R_X86_64_64:
-		return Reloc{Kind: object.Address, Size: 8}
-	case elf.R_X86_64_32, elf.R_X86_64_32S:
-		return Reloc{Kind: object.Address, Size: 4}
-	case elf.R_X86_64_PC32, elf.R_X86_64_PLT32:
-		return Reloc{Kind: object.Relative, Size: 4}
-	case elf.R_X86_64_PC64:
-		return Reloc{Kind: object.Relative, Size: 8}
-	case elf.R_X86_64_GOTPCREL, elf.R_X86_64_GOTPCRELX, elf.R_X86_64_REX_GOTPCRELX:
-		return Reloc{Kind: object.Relative, Size: 4, Indirect: true, Before: 3}
-	case code4GOTPCRelX:
-		return Reloc{Kind: object.Relative, Size: 4, Indirect: true, Before: 4}
-	case code4GOTTPOff, code4TLSDesc:
-		return Reloc{Size: 4, Indirect: true, Before: 4}
-	case code6GOTTPOff:
-		return Reloc{Size: 4, Indirect: true, Before: 6}
-	case elf.R_X86_64_PLTOFF64: // in the large code model, a thread-local access is relaxed together with its call
-		return Reloc{Size: 8, Before: 2, After: 5}
-	case elf.R_X86_64_TLSGD:
-		return Reloc{Size: 4, Indirect: true, Before: 4, After: 8}
-	case elf.R_X86_64_TLSLD:
-		return Reloc{Size: 4, Indirect: true, Before: 3, After: 6}
-	case elf.R_X86_64_GOTTPOFF, elf.R_X86_64_GOTPC32_TLSDESC:
-		return Reloc{Size: 4, Indirect: true, Before: 3}
-	case elf.R_X86_64_TLSDESC_CALL, elf.R_X86_64_16, elf.R_X86_64_PC16:
-		return Reloc{Size: 2}
-	case elf.R_X86_64_8, elf.R_X86_64_PC8:
-		return Reloc{Size: 1}
-	case elf.R_X86_64_DTPOFF64, elf.R_X86_64_TPOFF64, elf.R_X86_64_GOTOFF64, elf.R_X86_64_GOT64,
-		elf.R_X86_64_GOTPCREL64, elf.R_X86_64_GOTPC64, elf.R_X86_64_GOTPLT64, elf.R_X86_64_SIZE64:
-		return Reloc{Size: 8}
-	default:
-		return Reloc{Size: 4}
-	}
-}
-
-func arm64Form(kind elf.R_AARCH64) Reloc {
-	switch kind {
-	case elf.R_AARCH64_NONE, elf.R_AARCH64_NULL:
-		return Reloc{}
-	case elf.R_AARCH64_ABS64:
-		return Reloc{Kind: object.Address, Size: 8}
-	case elf.R_AARCH64_ABS32:
-		return Reloc{Kind: object.Address, Size: 4}
-	case elf.R_AARCH64_PREL64:
-		return Reloc{Kind: object.Relative, Size: 8}
-	case elf.R_AARCH64_PREL32:
-		return Reloc{Kind: object.Relative, Size: 4}
-	case elf.R_AARCH64_ABS16, elf.R_AARCH64_PREL16:
-		return Reloc{Size: 2}
-	case elf.R_AARCH64_CALL26, elf.R_AARCH64_JUMP26:
-		return Reloc{Kind: object.Branch, Size: 4}
-	case elf.R_AARCH64_ADR_PREL_PG_HI21, elf.R_AARCH64_ADR_PREL_PG_HI21_NC:
-		return Reloc{Kind: object.Page, Size: 4}
-	case elf.R_AARCH64_ADD_ABS_LO12_NC, elf.R_AARCH64_LDST8_ABS_LO12_NC, elf.R_AARCH64_LDST16_ABS_LO12_NC,
-		elf.R_AARCH64_LDST32_ABS_LO12_NC, elf.R_AARCH64_LDST64_ABS_LO12_NC, elf.R_AARCH64_LDST128_ABS_LO12_NC:
-		return Reloc{Kind: object.PageOffset, Size: 4}
-	case elf.R_AARCH64_TLSGD_ADD_LO12_NC, tlsLDAddLow12: // relaxed together with the call and the nop after it
-		return Reloc{Size: 4, After: 8}
-	case elf.R_AARCH64_ADR_GOT_PAGE:
-		return Reloc{Kind: object.Page, Size: 4, Indirect: true}
-	case elf.R_AARCH64_LD64_GOT_LO12_NC:
-		return Reloc{Kind: object.PageOffset, Size: 4, Indirect: true}
-	default:
-		return Reloc{Size: 4}
-	}
+// Relocate implements object.Relocator.
+func (r *reader) Relocate(section int, contents []byte) error {
+	f := r.file
+	defer f.Release(f.Contents(int(r.relocsFor[section])))
+	return r.eachReloc(section, func(raw rawReloc) bool {
+		form := r.abi.FormOf(raw.kind)
+		if form.Size == 0 {
+			return true
+		}
+		field, inside := object.Slice(contents, raw.offset, uint64(form.Size))
+		if !inside || uint64(raw.symbol) >= uint64(len(f.Symbols)) {
+			return false
+		}
+		switch value := f.Symbols[raw.symbol].Addr + uint64(raw.addendIn(contents, form)); {
+		case form.Apply != nil:
+			form.Apply(contents[raw.offset:], value)
+		case len(field) == 4:
+			le.PutUint32(field, uint32(value))
+		case len(field) == 8:
+			le.PutUint64(field, value)
+		}
+		return true
+	})
 }

@@ -7,10 +7,26 @@ import (
 	"linkonce/internal/object"
 )
 
-const (
-	symbolSize    = 24
-	bindGNUUnique = elf.STB_LOOS
-)
+const bindGNUUnique = elf.STB_LOOS
+
+// rawSymbol is an entry of a table of symbols.
+type rawSymbol struct {
+	name        uint32
+	info, other uint8
+	section     elf.SectionIndex
+	value, size uint64
+}
+
+func (r *reader) rawSymbol(entry []byte) rawSymbol {
+	if r.word == 4 {
+		return rawSymbol{le.Uint32(entry), entry[12], entry[13], elf.SectionIndex(le.Uint16(entry[14:])),
+			uint64(le.Uint32(entry[4:])), uint64(le.Uint32(entry[8:]))}
+	}
+	return rawSymbol{le.Uint32(entry), entry[4], entry[5], elf.SectionIndex(le.Uint16(entry[6:])),
+		le.Uint64(entry[8:]), le.Uint64(entry[16:])}
+}
+
+func (s *rawSymbol) kind() elf.SymType { return elf.ST_TYPE(s.info) }
 
 // symbolTable is a section of symbols, with what it takes to decode them.
 type symbolTable struct {
@@ -33,26 +49,29 @@ func (r *reader) symbolTable(section int) symbolTable {
 	return t
 }
 
-func (t *symbolTable) count() int         { return len(t.entries) / symbolSize }
-func (t *symbolTable) entry(i int) []byte { return t.entries[i*symbolSize : (i+1)*symbolSize] }
+func (t *symbolTable) count() int { return len(t.entries) / t.symbolSize() }
 
-func (t *symbolTable) decode(i int, s *Symbol) error {
-	f, entry := t.file, t.entry(i)
-	name, named := object.CString(t.names, uint64(le.Uint32(entry)))
-	section, placed := t.symbolSection(elf.SectionIndex(le.Uint16(entry[6:])), t.largeIndexes, i)
+// decode fills in a symbol, and returns its entry.
+func (t *symbolTable) decode(i int, s *Symbol) (rawSymbol, error) {
+	f, entry := t.file, t.rawSymbol(t.entries[i*t.symbolSize():])
+	name, named := object.CString(t.names, uint64(entry.name))
+	section, placed := t.symbolSection(entry.section, t.largeIndexes, i)
 	if !named || !placed || !t.budget.Spend(name) {
-		return f.Damaged(t.offset+uint64(i*symbolSize), "a symbol's name or section is out of range")
+		return entry, f.Damaged(t.offset+uint64(i*t.symbolSize()), "a symbol's name or section is out of range")
 	}
-	*s = Symbol{Name: name, Addr: le.Uint64(entry[8:]), Size: le.Uint64(entry[16:]), Section: section}
-	t.classify(s, entry)
+	*s = Symbol{Name: name, Addr: entry.value, Size: entry.size, Section: section}
+	t.classify(s, &entry)
+	if t.abi.ModeBit && (entry.kind() == elf.STT_FUNC || entry.kind() == elf.STT_GNU_IFUNC) {
+		s.Addr &^= 1
+	}
 	switch {
 	case !s.Defined():
 	case f.Kind == object.Relocatable:
 		s.Addr += f.Sections[section].Addr
-	case elf.ST_TYPE(entry[4]) == elf.STT_TLS:
+	case entry.kind() == elf.STT_TLS:
 		s.Addr += t.threadLocalBase
 	}
-	return nil
+	return entry, nil
 }
 
 func (r *reader) readSymbols() error {
@@ -69,10 +88,11 @@ func (r *reader) readSymbols() error {
 	for i := range r.file.Symbols {
 		s := &r.file.Symbols[i]
 		s.Size = 0 // a fresh page that is read first, as a test for nil does, costs a second fault
-		if err := table.decode(i, s); err != nil {
+		entry, err := table.decode(i, s)
+		if err != nil {
 			return err
 		}
-		if elf.ST_TYPE(table.entry(i)[4]) == elf.STT_FILE {
+		if entry.kind() == elf.STT_FILE {
 			if demoted = len(r.file.Symbols); s.Name == "" && r.file.Kind != object.Relocatable {
 				demoted = i + 1
 			}
@@ -103,11 +123,11 @@ func (r *reader) symbolSection(index elf.SectionIndex, largeIndexes []byte, symb
 	return int32(section), section < uint64(len(r.file.Sections))
 }
 
-func (r *reader) classify(s *Symbol, entry []byte) {
-	switch bind := elf.ST_BIND(entry[4]); {
+func (r *reader) classify(s *Symbol, entry *rawSymbol) {
+	switch bind := elf.ST_BIND(entry.info); {
 	case bind == elf.STB_LOCAL:
 		// Untyped locals are assembler labels, such as arm64's $x and $d.
-		if kind := elf.ST_TYPE(entry[4]); kind == elf.STT_SECTION || kind == elf.STT_FILE || kind == elf.STT_NOTYPE {
+		if kind := entry.kind(); kind == elf.STT_SECTION || kind == elf.STT_FILE || kind == elf.STT_NOTYPE {
 			s.Flags |= object.Label
 		}
 	case bind == elf.STB_WEAK || bind == bindGNUUnique || s.Defined() && r.file.Sections[s.Section].Is(object.Grouped):
@@ -115,7 +135,7 @@ func (r *reader) classify(s *Symbol, entry []byte) {
 	default:
 		s.Binding = object.Global
 	}
-	if visibility := elf.ST_VISIBILITY(entry[5]); visibility == elf.STV_HIDDEN || visibility == elf.STV_INTERNAL {
+	if visibility := elf.ST_VISIBILITY(entry.other); visibility == elf.STV_HIDDEN || visibility == elf.STV_INTERNAL {
 		s.Flags |= object.Hidden
 	}
 }

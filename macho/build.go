@@ -14,7 +14,7 @@ import (
 func (r *reader) parseCommands(kinds []types.LoadCmd) (*gomacho.File, error) {
 	parsed, err := gomacho.NewFile(bytes.NewReader(r.file.Data), gomacho.FileConfig{LoadIncluding: kinds})
 	if err != nil {
-		return nil, r.file.Damaged(headerSize, "a load command cannot be read: %v", err)
+		return nil, r.file.Damaged(r.headerSize(), "a load command cannot be read: %v", err)
 	}
 	return parsed, nil
 }

@@ -116,7 +116,7 @@ func (r *reader) hooksIn(kinds ...types.SectionFlag) (targets []uint64) {
 		for at := 0; at+4 <= len(entries); at += 4 {
 			if kind == types.InitFuncOffsets {
 				targets = append(targets, r.base+word(entries, at))
-			} else if at%8 == 0 {
+			} else if at%r.pointerSize == 0 {
 				targets = append(targets, r.PointerAt(r.file.Sections[section].Addr+uint64(at)).Addr)
 			}
 		}

@@ -68,7 +68,7 @@ func (r *reader) importedNames() ([]Import, error) {
 
 // listedImports takes the imports from the symbol table, where each exported weak definition counts as one.
 func (r *reader) listedImports() (imports []Import) {
-	for at := 0; at < len(r.entries); at += nlistSize {
+	for at := 0; at < len(r.entries); at += r.nlistSize() {
 		kind, desc := types.NType(r.entries[at+4]), le.Uint16(r.entries[at+6:])
 		library := int(desc >> 8)
 		switch {
@@ -155,11 +155,11 @@ func (r *reader) binds() (types.Binds, error) {
 	if !ok || !r.file.Linked() {
 		return nil, nil
 	}
-	if slices.ContainsFunc(r.headers, func(h sectionHeader) bool { return word(h, 60) != 0 }) {
+	if slices.ContainsFunc(r.headers, func(h sectionHeader) bool { return h.relocsCount() != 0 }) {
 		return nil, r.file.Damaged(info.offset, "a section of a linked image has relocations")
 	}
 	parsed, err := r.parseCommands(append(
-		[]types.LoadCmd{types.LC_SEGMENT_64, types.LC_DYLD_INFO, types.LC_DYLD_INFO_ONLY}, dylibCommands...))
+		[]types.LoadCmd{r.segmentCommand(), types.LC_DYLD_INFO, types.LC_DYLD_INFO_ONLY}, dylibCommands...))
 	if err != nil {
 		return nil, err
 	}

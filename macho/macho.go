@@ -1,4 +1,4 @@
-// Package macho reads 64-bit Mach-O objects and images for arm64, arm64e, arm64e.x1 and x86-64.
+// Package macho reads Mach-O objects and images for arm64, arm64e, arm64e.x1, arm64_32 and x86-64.
 package macho
 
 import (
@@ -11,27 +11,42 @@ import (
 
 	"github.com/blacktop/go-macho/types"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
 var le = binary.LittleEndian
 
-const (
-	headerSize  = 32
-	segmentSize = 72
-	sectionSize = 80
-)
-
 // reader holds what the on-demand parts of a file need. Segments and symbols are walked here, since go-macho
 // would read every relocation with them; it decodes the other load commands.
 type reader struct {
-	file     *File
-	base     uint64 // address of the header
-	headers  []sectionHeader
-	commands []uint32 // the offsets of those that are not segments
+	file        *File
+	pointerSize int
+	base        uint64 // address of the header
+	headers     []sectionHeader
+	commands    []uint32 // the offsets of those that are not segments
 	symtab
 	once    sync.Once
 	*fixups // nil until they are first needed
+}
+
+// The sizes of records follow from that of a pointer.
+func (r *reader) headerSize() uint64 { return uint64(24 + r.pointerSize) }
+func (r *reader) nlistSize() int     { return 8 + r.pointerSize }
+
+// addressAt reads a field as wide as a pointer.
+func (r *reader) addressAt(data []byte, at int) uint64 {
+	if r.pointerSize == 4 {
+		return word(data, at)
+	}
+	return le.Uint64(data[at:])
+}
+
+func (r *reader) segmentCommand() types.LoadCmd {
+	if r.pointerSize == 4 {
+		return types.LC_SEGMENT
+	}
+	return types.LC_SEGMENT_64
 }
 
 type command struct {
@@ -59,10 +74,15 @@ func (r *reader) command(kind types.LoadCmd) (last command) {
 	return last
 }
 
-// sectionHeader is a section_64.
+// sectionHeader is what follows the address and the size in a section's header. It is alike for both sizes of pointer.
 type sectionHeader []byte
 
-func (h sectionHeader) flags() types.SectionFlag { return types.SectionFlag(word(h, 64)) }
+func (h sectionHeader) offset() uint64           { return word(h, 0) }
+func (h sectionHeader) alignLog2() uint64        { return word(h, 4) }
+func (h sectionHeader) relocsOffset() uint64     { return word(h, 8) }
+func (h sectionHeader) relocsCount() uint64      { return word(h, 12) }
+func (h sectionHeader) flags() types.SectionFlag { return types.SectionFlag(word(h, 16)) }
+func (h sectionHeader) firstIndirect() uint64    { return word(h, 20) }
 
 // word reads a 32-bit offset or count.
 func word(data []byte, at int) uint64 { return uint64(le.Uint32(data[at:])) }
@@ -105,16 +125,23 @@ func (r *reader) hasEncryptedRange() bool {
 
 func (r *reader) readHeader() error {
 	f := r.file
-	header, err := f.Table("the Mach-O header", 0, 1, headerSize)
+	header, err := f.Table("the Mach-O header", 0, 1, types.FileHeaderSize32)
 	if err != nil {
 		return err
 	}
 	if !Is(header) {
 		return f.Damaged(0, "not a Mach-O file")
 	}
-	f.Arch = archOf(le.Uint32(header[4:]), le.Uint32(header[8:]))
-	if le.Uint32(header) != uint32(types.Magic64) || !f.Arch.IsARM() && f.Arch != object.AMD64 {
+	if le.Uint32(header)&^1 != uint32(types.Magic32) {
+		arch := archOf(binary.BigEndian.Uint32(header[4:]), 0)
+		return f.Unsupported("unsupported architecture " + string(arch) + ", in big-endian Mach-O")
+	}
+	if f.Arch = archOf(le.Uint32(header[4:]), le.Uint32(header[8:])); !target.Has(f.Arch, f.Format) {
 		return f.Unsupported("unsupported architecture " + string(f.Arch))
+	}
+	r.pointerSize = int(target.Of(f).PointerSize)
+	if wide := le.Uint32(header) == uint32(types.Magic64); wide != (r.pointerSize == 8) {
+		return f.Damaged(0, "its header has the wrong size for %s", f.Arch)
 	}
 	switch kind := types.HeaderFileType(le.Uint32(header[12:])); kind {
 	case types.MH_OBJECT:
@@ -141,6 +168,8 @@ func archOf(cpu, subtype uint32) Arch {
 			return object.ARM64EX1
 		}
 		return object.ARM64
+	case types.CPUArm6432:
+		return object.ARM6432
 	case types.CPUAmd64:
 		return object.AMD64
 	}
@@ -149,17 +178,17 @@ func archOf(cpu, subtype uint32) Arch {
 
 func (r *reader) readCommands() error {
 	f := r.file
-	rest, err := f.Table("the list of load commands", headerSize, 1, word(f.Data, 20))
+	rest, err := f.Table("the list of load commands", r.headerSize(), 1, word(f.Data, 20))
 	if err != nil {
 		return err
 	}
-	offset := uint64(headerSize)
+	offset := r.headerSize()
 	for range le.Uint32(f.Data[16:]) {
 		if len(rest) < 8 || le.Uint32(rest[4:]) < 8 || word(rest, 4) > uint64(len(rest)) {
 			return f.Damaged(offset, "a load command has an impossible size")
 		}
 		c := command{offset, rest[:le.Uint32(rest[4:])]}
-		if types.LoadCmd(le.Uint32(rest)) != types.LC_SEGMENT_64 {
+		if types.LoadCmd(le.Uint32(rest)) != r.segmentCommand() {
 			r.commands = append(r.commands, uint32(offset))
 		} else if err := r.readSegment(c); err != nil {
 			return err
@@ -172,23 +201,25 @@ func (r *reader) readCommands() error {
 
 func (r *reader) readSegment(c command) error {
 	f := r.file
-	if len(c.data) < segmentSize || word(c.data, 64) > uint64(len(c.data)-segmentSize)/sectionSize {
+	countField, segmentSize, sectionSize := 32+4*r.pointerSize, 40+4*r.pointerSize, 56+3*r.pointerSize
+	if len(c.data) < segmentSize || word(c.data, countField) > uint64((len(c.data)-segmentSize)/sectionSize) {
 		return f.Damaged(c.offset, "a segment command is too short for its sections")
 	}
 	if fixedName(c.data[8:]) == "__TEXT" {
-		r.base = le.Uint64(c.data[24:])
+		r.base = r.addressAt(c.data, 24)
 	}
-	f.Encrypted = f.Encrypted || types.SegFlag(word(c.data, 68))&types.ProtectedVersion1 != 0
-	count := int(word(c.data, 64))
+	f.Encrypted = f.Encrypted || types.SegFlag(word(c.data, countField+4))&types.ProtectedVersion1 != 0
+	count := int(word(c.data, countField))
 	f.Sections = slices.Grow(f.Sections, count)
 	r.headers = slices.Grow(r.headers, count)
 	for i := range count {
-		raw := sectionHeader(c.data[segmentSize+i*sectionSize:])
+		raw := c.data[segmentSize+i*sectionSize:]
+		header := sectionHeader(raw[32+2*r.pointerSize:])
 		section := Section{
-			Name: fixedName(raw), Addr: le.Uint64(raw[32:]), Size: le.Uint64(raw[40:]), Offset: word(raw, 48),
-			AlignLog2: uint8(min(le.Uint32(raw[52:]), 63)),
+			Name: fixedName(raw), Addr: r.addressAt(raw, 32), Size: r.addressAt(raw, 32+r.pointerSize),
+			Offset: header.offset(), AlignLog2: uint8(min(header.alignLog2(), 63)),
 		}
-		section.Flags = sectionFlags(fixedName(raw[16:]), section.Name, raw.flags())
+		section.Flags = sectionFlags(fixedName(raw[16:]), section.Name, header.flags())
 		if !section.Is(object.Loaded) {
 			// DWARF gets its ELF names. Mach-O cuts them at 16 bytes.
 			section.Name = strings.Replace("."+strings.TrimPrefix(section.Name, "__"), "_offs", "_offsets", 1)
@@ -201,7 +232,7 @@ func (r *reader) readSegment(c command) error {
 			}
 		}
 		f.Sections = append(f.Sections, section)
-		r.headers = append(r.headers, raw)
+		r.headers = append(r.headers, header)
 	}
 	return nil
 }

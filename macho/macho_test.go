@@ -133,6 +133,9 @@ func FuzzParse(f *testing.F) {
 	f.Add(testutil.Bytes(f, sleep, "split-prelinked"))
 	f.Add(testutil.Bytes(f, "sleep-swift6.0-x86_64-macos", "Second.o"))
 	f.Add(testutil.Bytes(f, "sleep-swift6.0-arm64e-macos", "split"))
+	for _, name := range []string{"shapes.o", "kit.dylib"} {
+		f.Add(watchFile(f, name).Data)
+	}
 	f.Add(words(0xcafebabe, 1, 7, 3, 28, 0, 0))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if found, err := macho.Slices("fuzz", data); err == nil && len(found) == 0 {

@@ -22,11 +22,11 @@ type fixups struct {
 // PointerAt implements object.Details.
 func (r *reader) PointerAt(addr uint64) Pointer {
 	slot := r.file.From(addr)
-	if len(slot) < 8 {
+	if len(slot) < r.pointerSize {
 		return Pointer{}
 	}
 	r.once.Do(r.readFixups)
-	pointer := r.decodePointer(le.Uint64(slot))
+	pointer := r.decodePointer(r.addressAt(slot, 0))
 	if pointer.Symbol == "" {
 		pointer.Symbol = r.indirectSymbol(addr)
 	}
@@ -71,6 +71,10 @@ func (r *reader) decodePointer(raw uint64) Pointer {
 	switch {
 	case format == 0 && !threaded || raw == 0:
 		return Pointer{Addr: raw &^ (1 << 63), Tagged: raw>>63 != 0}
+	case format == fixupchains.DYLD_CHAINED_PTR_32 && fixupchains.Generic32IsBind(uint32(raw)):
+		return r.imported(fixupchains.DyldChainedPtr32Bind{Pointer: uint32(raw)}.Ordinal())
+	case format == fixupchains.DYLD_CHAINED_PTR_32:
+		return Pointer{Addr: fixupchains.DyldChainedPtr32Rebase{Pointer: uint32(raw)}.Target()}
 	case generic && fixupchains.Generic64IsBind(raw):
 		return r.imported(fixupchains.DyldChainedPtr64Bind{Pointer: raw}.Ordinal())
 	case generic:
@@ -99,10 +103,10 @@ func (r *reader) indirectSymbol(addr uint64) string {
 	if kind != types.NonLazySymbolPointers && kind != types.LazySymbolPointers || len(r.dysymtab) < 64 {
 		return ""
 	}
-	index := word(header, 68) + (addr-r.file.Sections[section].Addr)/8
+	index := header.firstIndirect() + (addr-r.file.Sections[section].Addr)/uint64(r.pointerSize)
 	entry, ok := object.Slice(r.file.Data, word(r.dysymtab, 56)+4*index, 4)
-	if !ok || word(entry, 0) >= uint64(len(r.entries)/nlistSize) {
+	if !ok || word(entry, 0) >= uint64(len(r.entries)/r.nlistSize()) {
 		return ""
 	}
-	return r.nameOfEntry(int(le.Uint32(entry)) * nlistSize)
+	return r.nameOfEntry(int(le.Uint32(entry)) * r.nlistSize())
 }

@@ -49,7 +49,7 @@ var amd64Forms = [16]Reloc{
 // AppendRelocs implements object.Details.
 func (r *reader) AppendRelocs(to []Reloc, section int) ([]Reloc, error) {
 	f := r.file
-	offset, count := word(r.headers[section], 56), word(r.headers[section], 60)
+	offset, count := r.headers[section].relocsOffset(), r.headers[section].relocsCount()
 	if count == 0 {
 		return to, nil
 	}

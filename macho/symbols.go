@@ -9,8 +9,6 @@ import (
 	"linkonce/internal/object"
 )
 
-const nlistSize = 16
-
 type symtab struct {
 	entries, names []byte
 	objectStabs    []int   // the N_OSO entries
@@ -26,24 +24,24 @@ func (r *reader) readSymbols() (err error) {
 		return f.Damaged(c.offset, "the symbol table command is too short")
 	}
 	offset := word(c.data, 8)
-	if r.entries, err = f.Table("the symbol table", offset, word(c.data, 12), nlistSize); err != nil {
+	if r.entries, err = f.Table("the symbol table", offset, word(c.data, 12), uint64(r.nlistSize())); err != nil {
 		return err
 	}
 	if r.names, err = f.Table("the string table", word(c.data, 16), 1, word(c.data, 20)); err != nil {
 		return err
 	}
-	if commandsEnd := headerSize + word(f.Data, 20); commandsEnd < word(c.data, 16) {
+	if commandsEnd := r.headerSize() + word(f.Data, 20); commandsEnd < word(c.data, 16) {
 		f.Bulk = f.Data[commandsEnd:word(c.data, 16)]
 	}
 	count, budget := r.findStabs(), object.NameBudgetOf(f.Data)
 	f.Symbols = memory.Table[Symbol](count)
-	if f.Kind == object.Relocatable && count < len(r.entries)/nlistSize {
-		r.symbolOfEntry = make([]int32, len(r.entries)/nlistSize)
+	if f.Kind == object.Relocatable && count < len(r.entries)/r.nlistSize() {
+		r.symbolOfEntry = make([]int32, len(r.entries)/r.nlistSize())
 	}
-	for at, next := 0, 0; at < len(r.entries); at += nlistSize {
-		entry := r.entries[at : at+nlistSize]
+	for at, next := 0, 0; at < len(r.entries); at += r.nlistSize() {
+		entry := r.entries[at : at+r.nlistSize()]
 		if r.symbolOfEntry != nil {
-			r.symbolOfEntry[at/nlistSize] = int32(next)
+			r.symbolOfEntry[at/r.nlistSize()] = int32(next)
 		}
 		if types.NType(entry[4])&types.N_STAB != 0 {
 			continue
@@ -58,7 +56,7 @@ func (r *reader) readSymbols() (err error) {
 
 // findStabs notes where the debug map's objects start, and returns the number of real symbols.
 func (r *reader) findStabs() (symbols int) {
-	for at := 0; at < len(r.entries); at += nlistSize {
+	for at := 0; at < len(r.entries); at += r.nlistSize() {
 		switch kind := types.NType(r.entries[at+4]); {
 		case kind&types.N_STAB == 0:
 			symbols++
@@ -73,7 +71,7 @@ func (r *reader) findStabs() (symbols int) {
 func (r *reader) decode(entry []byte, s *Symbol) bool {
 	kind, desc := types.NType(entry[4]), types.NDescType(le.Uint16(entry[6:]))
 	name, ok := object.CString(r.names, word(entry, 0))
-	s.Name, s.Addr, s.Section = plainName(name), le.Uint64(entry[8:]), object.Undefined
+	s.Name, s.Addr, s.Section = plainName(name), r.addressAt(entry, 8), object.Undefined
 	if kind&types.N_PEXT != 0 {
 		s.Flags = object.Hidden | object.Demoted
 	}
@@ -129,14 +127,14 @@ func (r *reader) DebugMap() []DebugObject {
 }
 
 func (r *reader) stabsAfter(objectStab int) (symbols []DebugSymbol) {
-	for at := objectStab + nlistSize; at < len(r.entries); at += nlistSize {
+	for at := objectStab + r.nlistSize(); at < len(r.entries); at += r.nlistSize() {
 		switch kind := types.NType(r.entries[at+4]); {
 		case kind == types.N_OSO || kind&types.N_STAB == 0:
 			return symbols
 		case kind == types.N_FUN || kind == types.N_GSYM || kind == types.N_STSYM:
 			// A second N_FUN, without a name, gives the function's size.
 			if name := r.nameOfEntry(at); name != "" {
-				symbols = append(symbols, DebugSymbol{Name: plainName(name), Addr: le.Uint64(r.entries[at+8:])})
+				symbols = append(symbols, DebugSymbol{Name: plainName(name), Addr: r.addressAt(r.entries, at+8)})
 			}
 		}
 	}
@@ -148,8 +146,8 @@ func (r *reader) stabsAfter(objectStab int) (symbols []DebugSymbol) {
 func (r *reader) Prelinks() []uint64 {
 	marks := make([]uint64, len(r.objectStabs))
 	for i, at := range r.objectStabs {
-		if before := r.entries[max(at-nlistSize, 0):]; types.NType(before[4]) == types.N_SO && before[5] != 0 {
-			marks[i] = le.Uint64(before[8:]) + 1
+		if before := r.entries[max(at-r.nlistSize(), 0):]; types.NType(before[4]) == types.N_SO && before[5] != 0 {
+			marks[i] = r.addressAt(before, 8) + 1
 		}
 	}
 	return marks

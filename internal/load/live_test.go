@@ -34,6 +34,17 @@ func TestRealLinkers(t *testing.T) {
 		"mold": {
 			"g++ -O2 -fPIC -mtls-dialect=gnu2" + sections, "g++ -fuse-ld=mold -Wl,--gc-sections,--icf=all",
 		},
+		"GNU ld, Thumb":  {"arm-linux-gnueabihf-g++ -O2 -fPIC", "arm-linux-gnueabihf-g++"},
+		"GNU ld, ARM":    {"arm-linux-gnueabihf-g++ -O2 -marm -fPIC -mtls-dialect=gnu2", "arm-linux-gnueabihf-g++"},
+		"GNU ld, i386":   {"i686-linux-gnu-g++ -O2 -fPIC -fno-plt", "i686-linux-gnu-g++"},
+		"GNU ld, RISC-V": {"riscv64-linux-gnu-g++ -O2 -fno-pie -falign-loops=8", "riscv64-linux-gnu-g++ -no-pie"},
+		"lld, Thumb":     {"clang-19 -target thumbv7m-none-eabi -O2" + sections, "ld.lld-19 --gc-sections" + static},
+		"lld, i386":      {"clang-19 -target i686-linux-gnu -O2 -fPIC", "ld.lld-19" + static},
+		"lld, RISC-V":    {"clang-19 -target riscv32-unknown-elf -O2", "ld.lld-19 --relax-gp" + static},
+		"ld64.lld, watch": {
+			"clang-19 -target arm64_32-apple-watchos10 -O2",
+			"ld64.lld-19 -arch arm64_32 -platform_version watchos 10.0 10.0 -undefined dynamic_lookup",
+		},
 		"ld64.lld":           {apple + "-O2", "ld64.lld-19 -dead_strip --icf=all" + machOFlags},
 		"ld64":               {apple + "-O2", "$LINKONCE_LD64 -dead_strip" + machOFlags},
 		"ld64, not exported": {apple + "-O0", "$LINKONCE_LD64 -dead_strip -exported_symbol _main" + machOFlags},
@@ -71,6 +82,7 @@ func compileAll(t *testing.T, compile string) testutil.Scratch {
 
 func TestEditIsSeenInStrippedBinary(t *testing.T) {
 	for compile, link := range map[string]string{
+		"riscv64-linux-gnu-g++ -O0": "riscv64-linux-gnu-g++", "arm-linux-gnueabihf-g++ -O0": "arm-linux-gnueabihf-g++",
 		"g++ -O0": "g++", "clang-19 -target arm64-apple-macos15 -O0": "ld64.lld-19 -exported_symbol _main" + machOFlags,
 	} {
 		s := compileAll(t, compile)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	archtarget "linkonce/internal/arch/target"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/load/buildtree"
@@ -84,7 +85,7 @@ type opener struct {
 
 // Open reads what a request names. Whatever cannot be read is in Gaps.
 func Open(pool *work.Pool, request Request) *Set {
-	o := newOpener(pool, request, newStore(pool, archNamed(request.Arch)))
+	o := newOpener(pool, request, newStore(pool, archtarget.Named(request.Arch)))
 	o.endPass = pool.Pass("read")
 	defer func() { o.endPass() }()
 	if fault := work.Guard(o.open); fault != nil {
@@ -141,16 +142,6 @@ func (o *opener) nothingToScan(paths []string, gaps []finding.Gap) {
 }
 
 // archNamed accepts the names that Linux and Go use.
-func archNamed(name string) object.Arch {
-	switch name {
-	case "aarch64":
-		return object.ARM64
-	case "amd64", "x86-64", "x86_64h":
-		return object.AMD64
-	}
-	return object.Arch(name)
-}
-
 // shown names a file that nobody named, by a short path where there is one.
 func (o *opener) shown(path string) string {
 	if name, unpacked := o.store.unpacked.Shown(path); unpacked {

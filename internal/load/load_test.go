@@ -200,14 +200,29 @@ func TestUniversalFiles(t *testing.T) {
 	expect(t, "--no-discover cut", "cut:", "problem cut: damaged at offset 0x…")
 }
 
+func TestOtherFormatsAreNamed(t *testing.T) {
+	for target, want := range map[string]string{
+		"x86_64-pc-windows-msvc": "format: COFF", "aarch64-pc-windows-msvc": "format: COFF",
+		"wasm32": "format: WebAssembly", "powerpc64-ibm-aix": "format: XCOFF",
+		"s390x-linux-gnu": "architecture s390, in big-endian ELF", "armv7k-apple-watchos4": "architecture arm",
+	} {
+		s := testutil.Enter(t, sleepELF)
+		s.Write("one.c", "int one(void) { return 1; }")
+		s.Run("clang-19 -w -c one.c -o one.obj -target " + target)
+		s.Run("llvm-ar-19 rc lib.a one.obj")
+		expect(t, "split Pacer.o one.obj lib.a", "split: Pacer.o", "skipped one.obj: unsupported "+want+"…",
+			"skipped lib.a…")
+	}
+}
+
 func TestWhatCannotBeChecked(t *testing.T) {
 	s := testutil.Enter(t, sleepELF)
 	s.Write("lto.o", "BC\xc0\xde....")
-	s.Write("riscv.o", s.Read("Main.o")[:18]+"\xf3"+s.Read("Main.o")[19:])
+	s.Write("s390.o", s.Read("Main.o")[:18]+"\x16"+s.Read("Main.o")[19:])
 	s.Write("cut.o", s.Read("Main.o")[:999])
 	s.Write("notes", "text")
-	expect(t, "split Pacer.o lto.o riscv.o cut.o notes", "split: Pacer.o", "skipped lto.o: LTO bitcode…",
-		"skipped riscv.o: unsupported architecture riscv", "problem cut.o: damaged at offset 0x…",
+	expect(t, "split Pacer.o lto.o s390.o cut.o notes", "split: Pacer.o", "skipped lto.o: LTO bitcode…",
+		"skipped s390.o: unsupported architecture s390…", "problem cut.o: damaged at offset 0x…",
 		"problem notes: damaged at offset 0x0: not a Mach-O or ELF…")
 	expect(t, "lto.o", "skipped lto.o: LTO…", "problem lto.o: nothing to scan…")
 	s.Write("folder/loose.o", s.Read("Main.o"))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linkonce/elf"
+	archtarget "linkonce/internal/arch/target"
 	"linkonce/internal/finding"
 	"linkonce/internal/load/archive"
 	"linkonce/internal/load/buildtree"
@@ -94,6 +95,8 @@ func (p *part) parse() (file *object.File, err error) {
 		err = p.bitcode("Debug Info Version", "to keep the code, link with "+flag)
 	case filekind.Of(p.data) == filekind.Zip && !p.member:
 		err = &object.FormatError{File: p.name, Cause: "a zip file in a list of link inputs; name it as a PATH"}
+	case filekind.Foreign(p.data) != "":
+		err = &object.UnsupportedError{File: p.name, Reason: "unsupported format: " + filekind.Foreign(p.data)}
 	case p.member && !linklist.IsInputName(strings.TrimSuffix(p.name, ")")): // such as Rust's metadata
 	case len(p.data) == 0:
 		err = &object.FormatError{File: p.name, Cause: "the file is empty"}
@@ -158,7 +161,7 @@ func (p *part) splitSlices(wanted object.Arch) error {
 		case !inside || slice.Offset < free: // overlaps would let a small file stand for very many
 			cause := "the " + string(slice.Arch) + " slice runs past the end of the file or into another"
 			child.err = &object.FormatError{File: p.name, Offset: slice.Offset, Cause: cause}
-		case !slice.Arch.IsARM() && slice.Arch != object.AMD64:
+		case !archtarget.Has(slice.Arch, object.MachO):
 			child.err = &object.UnsupportedError{File: p.name, Reason: "unsupported architecture " + string(slice.Arch)}
 		default:
 			free = slice.Offset + slice.Size

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	archtarget "linkonce/internal/arch/target"
 	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/load/filekind"
@@ -23,7 +24,7 @@ func (o *opener) recipesFor(file *object.File) []buildtree.Match {
 		find = o.finder.ForImage
 	}
 	return slices.DeleteFunc(find(file.Path), func(m buildtree.Match) bool {
-		return m.Arch != "" && archNamed(m.Arch) != file.Arch
+		return m.Arch != "" && archtarget.Named(m.Arch) != file.Arch
 	})
 }
 

@@ -32,16 +32,17 @@ const (
 // Arch is an architecture, under Apple's name for it.
 type Arch string
 
-// The architectures that can be analysed.
+// The architectures of Mach-O files. Package target has all that are read.
 const (
 	ARM64    Arch = "arm64"
 	ARM64E   Arch = "arm64e"
 	ARM64EX1 Arch = "arm64e.x1"
+	ARM6432  Arch = "arm64_32"
 	AMD64    Arch = "x86_64"
 )
 
 // IsARM reports whether the architecture uses the A64 instruction set.
-func (a Arch) IsARM() bool { return a == ARM64 || a == ARM64E || a == ARM64EX1 }
+func (a Arch) IsARM() bool { return a == ARM64 || a == ARM64E || a == ARM64EX1 || a == ARM6432 }
 
 // File is one object or linked image of one architecture. Its methods are safe for concurrent use.
 type File struct {

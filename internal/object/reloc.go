@@ -16,7 +16,7 @@ const (
 	Address                     // the field is the target
 	Relative                    // the field is the target, less the field's address and Bias
 	Difference                  // as Relative in value, but between two places that need not be related
-	Branch                      // arm64 b or bl
+	Branch                      // a call or a jump whose distance is some bits of the instruction
 	Page                        // arm64 adrp
 	PageOffset                  // the arm64 add, load or store that completes a Page
 )
@@ -35,6 +35,8 @@ type Reloc struct {
 	Indirect bool // reaches the target through a GOT or thread-local slot
 	// Before and After count the bytes around the field that a linker may rewrite when it relaxes the access.
 	Before, After uint8
+	// Shrinks says that a linker may drop the field, or pairs of its bytes, and move up the code after it.
+	Shrinks bool
 }
 
 // Relocs returns a section's relocations in order of offset, and keeps them for later calls.

@@ -16,6 +16,8 @@ func Exercise(t *testing.T, file *object.File, err error) {
 	}
 	file.Build()
 	file.FunctionStarts()
+	_, err = file.ObjC()
+	requireExplained(t, err)
 	ExerciseLinkage(t, file)
 	if noted := file.DebugMap(); len(noted) != len(file.Prelinks()) {
 		t.Fatal("the debug map and its marks differ in length")
@@ -29,8 +31,11 @@ func Exercise(t *testing.T, file *object.File, err error) {
 			file.Covering(addr)
 			file.PointerAt(addr)
 		}
-		_, err := file.Inflate(i)
+		contents, err := file.Inflate(i)
 		requireExplained(t, err)
+		if relocator, ok := file.Details.(object.Relocator); ok && relocator.HasRelocs(i) {
+			requireExplained(t, relocator.Relocate(i, slices.Clone(contents)))
+		}
 		relocs, err := file.Relocs(i)
 		requireExplained(t, err)
 		for _, r := range relocs {

@@ -1,6 +1,8 @@
 package target
 
 import (
+	"debug/elf"
+
 	"linkonce/internal/arch/arm64"
 	"linkonce/internal/object"
 )
@@ -11,7 +13,12 @@ func init() {
 	t := Target{
 		Machine: "aarch64", PointerSize: 8, Code: arm64.Arch, DebugStack: 31, DebugFrame: 29,
 		Anchors: true, Outlines: true, FieldsInWords: true,
-		Rewritten: arm64Rewritten, Nop: arm64Nop, PairTarget: arm64PairTarget,
+		Aliases: []string{"arm64-v8a"},
+		ELF: &ELF{
+			Machine: elf.EM_AARCH64, Forms: formsUpTo(elf.R_AARCH64_IRELATIVE+1, arm64Form),
+			Triples: []string{"aarch64-linux-gnu"},
+		},
+		Rewritten: arm64Rewritten, WordAlignment: 4, Nop: arm64Nop, PairTarget: arm64PairTarget,
 		SetFirstArgument: func(value uint16) [][]byte {
 			const movToW0, movToX0 = 0x52800000, 0xd2800000
 			field := uint32(value) << 5
@@ -53,4 +60,42 @@ func arm64PairTarget(first uint32, firstAddr uint64, second uint32, secondAddr u
 		return secondAddr + offset(second), true
 	}
 	return 0, false
+}
+
+const tlsLDAddLow12 elf.R_AARCH64 = 519 // R_AARCH64_TLSLD_ADD_LO12_NC
+
+func arm64Form(kind elf.R_AARCH64) Form {
+	switch kind {
+	case elf.R_AARCH64_NONE, elf.R_AARCH64_NULL:
+		return Form{}
+	case elf.R_AARCH64_ABS64:
+		return field(object.Address, 8)
+	case elf.R_AARCH64_ABS32:
+		return field(object.Address, 4)
+	case elf.R_AARCH64_PREL64:
+		return field(object.Relative, 8)
+	case elf.R_AARCH64_PREL32:
+		return field(object.Relative, 4)
+	case elf.R_AARCH64_ABS16, elf.R_AARCH64_PREL16:
+		return masked(2)
+	case elf.R_AARCH64_CALL26, elf.R_AARCH64_JUMP26:
+		return field(object.Branch, 4)
+	case elf.R_AARCH64_ADR_PREL_PG_HI21, elf.R_AARCH64_ADR_PREL_PG_HI21_NC:
+		return field(object.Page, 4)
+	case elf.R_AARCH64_ADD_ABS_LO12_NC, elf.R_AARCH64_LDST8_ABS_LO12_NC, elf.R_AARCH64_LDST16_ABS_LO12_NC,
+		elf.R_AARCH64_LDST32_ABS_LO12_NC, elf.R_AARCH64_LDST64_ABS_LO12_NC, elf.R_AARCH64_LDST128_ABS_LO12_NC:
+		return field(object.PageOffset, 4)
+	case elf.R_AARCH64_TLSGD_ADD_LO12_NC, tlsLDAddLow12: // relaxed together with the call and the nop after it
+		return masked(4).relaxing(0, 8)
+	case elf.R_AARCH64_ADR_GOT_PAGE:
+		return field(object.Page, 4).indirect()
+	case elf.R_AARCH64_LD64_GOT_LO12_NC:
+		return field(object.PageOffset, 4).indirect()
+	case elf.R_AARCH64_COPY:
+		return masked(8).used(ByCopy)
+	case elf.R_AARCH64_JUMP_SLOT, elf.R_AARCH64_TLS_DTPMOD64, elf.R_AARCH64_TLS_DTPREL64,
+		elf.R_AARCH64_TLS_TPREL64, elf.R_AARCH64_TLSDESC:
+		return masked(8).used(ByCall)
+	}
+	return masked(4)
 }

@@ -3,7 +3,9 @@
 package target
 
 import (
+	"debug/elf"
 	"encoding/binary"
+	"slices"
 
 	"linkonce/internal/arch/instr"
 	"linkonce/internal/arch/isa"
@@ -16,7 +18,9 @@ var le = binary.LittleEndian
 type Target struct {
 	// Machine is the processor's name in a GNU triple, such as "aarch64".
 	Machine     string
+	Aliases     []string // other names that people have for it
 	PointerSize uint64
+	ELF         *ELF // nil in other formats
 	// Code is nil for a target without a decoder. Whatever needs its instructions is then not checked.
 	Code *instr.Arch
 
@@ -39,7 +43,9 @@ type Target struct {
 	// Rewritten reports whether a linker may change an instruction word that has no relocation, at addr, from was to
 	// is. relaxed says that it made a Nop of a relocated word shortly before. It is nil where no linker does so.
 	Rewritten func(was, is uint32, addr uint64, relaxed bool) bool
-	Nop       uint32
+	// WordAlignment is where such a word can start.
+	WordAlignment uint64
+	Nop           uint32
 	// PairTarget returns the address that the instructions of a Page and a PageOffset relocation give once linked.
 	// It is nil for a target without such pairs.
 	PairTarget func(first uint32, firstAddr uint64, second uint32, secondAddr uint64) (uint64, bool)
@@ -52,10 +58,24 @@ type key struct {
 	format object.Format
 }
 
-var targets = map[key]*Target{}
+type elfKey struct {
+	machine     elf.Machine
+	pointerSize uint64
+}
+
+var (
+	targets = map[key]*Target{}
+	inELF   = map[elfKey]object.Arch{}
+)
 
 // register is called by each target's own file.
-func register(arch object.Arch, format object.Format, t Target) { targets[key{arch, format}] = &t }
+func register(arch object.Arch, format object.Format, t Target) {
+	if targets[key{arch, format}] = &t; format == object.ELF {
+		inELF[elfKey{t.ELF.Machine, t.PointerSize}] = arch
+	} else {
+		t.ELF = nil
+	}
+}
 
 // unknown is for a file whose architecture no reader accepts, or that a test has made up.
 var unknown = &Target{PointerSize: 8}
@@ -69,6 +89,24 @@ func For(arch object.Arch, format object.Format) *Target {
 		return t
 	}
 	return unknown
+}
+
+// Has reports whether the files of an architecture and a format are read.
+func Has(arch object.Arch, format object.Format) bool { return targets[key{arch, format}] != nil }
+
+// ForELF returns the architecture of an ELF file, or "".
+func ForELF(machine elf.Machine, pointerSize uint64) object.Arch {
+	return inELF[elfKey{machine, pointerSize}]
+}
+
+// Named returns the architecture that a user means by a name.
+func Named(name string) object.Arch {
+	for key, t := range targets {
+		if t.ELF != nil && (name == t.Machine || slices.Contains(t.Aliases, name)) {
+			return key.arch
+		}
+	}
+	return object.Arch(name)
 }
 
 // Decoder returns Code or, for a target without one, a decoder that understands no instruction.

@@ -113,6 +113,7 @@ const (
 // The widths that are not a count of bytes.
 const (
 	offsetWide = -1 - iota
+	addressWide
 	ulebWide
 	slebWide
 	textWide
@@ -130,7 +131,8 @@ const (
 )
 
 var standardForms = [...]form{
-	0x01: {address, 8}, 0x03: {block, 2}, 0x04: {block, 4}, 0x05: {number, 2}, 0x06: {number, 4}, 0x07: {number, 8},
+	0x01: {address, addressWide},
+	0x03: {block, 2}, 0x04: {block, 4}, 0x05: {number, 2}, 0x06: {number, 4}, 0x07: {number, 8},
 	0x08: {inlineString, textWide}, 0x09: {block, ulebWide}, 0x0a: {block, 1}, 0x0b: {number, 1}, 0x0c: {number, 1},
 	0x0d: {number, slebWide}, 0x0e: {strOffset, offsetWide}, 0x0f: {number, ulebWide},
 	formRefAddr: {sectionRef, offsetWide}, formImplicitConst: {number, 0},
@@ -147,14 +149,17 @@ var vendorForms = map[uint64]form{
 	0x1f20: {supplementRef, offsetWide}, 0x1f21: {supplementStr, offsetWide},
 }
 
-func formOf(code uint64, offsetSize uint8) (f form) {
+func formOf(code uint64, offsetSize, addressSize uint8) (f form) {
 	if code < uint64(len(standardForms)) {
 		f = standardForms[code]
 	} else {
 		f = vendorForms[code]
 	}
-	if f.width == offsetWide {
+	switch f.width {
+	case offsetWide:
 		f.width = int8(offsetSize)
+	case addressWide:
+		f.width = int8(addressSize)
 	}
 	return f
 }
@@ -182,9 +187,9 @@ type abbrev struct {
 }
 
 type abbrevKey struct {
-	offset     uint64
-	offsetSize uint8
-	version2   bool
+	offset                  uint64
+	offsetSize, addressSize uint8
+	version2                bool
 }
 
 // abbrevTable is indexed by code. Compilers number from 1 without gaps.
@@ -232,7 +237,7 @@ func (d *Data) readAbbrevs(key abbrevKey) *abbrevTable {
 }
 
 func (d *Data) readField(f *field, c *cursor, key abbrevKey, name, formCode uint64) {
-	f.form = formOf(formCode, key.offsetSize)
+	f.form = formOf(formCode, key.offsetSize, key.addressSize)
 	switch {
 	case f.class == unknownForm && !c.failed:
 		d.unsupported("DWARF form %#x", formCode)
@@ -241,7 +246,7 @@ func (d *Data) readField(f *field, c *cursor, key abbrevKey, name, formCode uint
 	case formCode == formFlagPresent:
 		f.constant = 1
 	case formCode == formRefAddr && key.version2:
-		f.width = 8
+		f.width = int8(key.addressSize)
 	}
 	switch {
 	case f.class == tooWide:

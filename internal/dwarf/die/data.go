@@ -57,6 +57,7 @@ type Unit struct {
 	sectionStart      Ref
 	version           uint16
 	offsetSize        uint8
+	addressSize       uint8
 	abbrevs           *abbrevTable
 	dwoID             uint64
 	strBase, addrBase uint64
@@ -136,11 +137,11 @@ func (d *Data) readUnit(at, end int, typesOnly bool, tables map[abbrevKey]*abbre
 	case kind == unitSkeleton || kind == unitSplitCompile:
 		u.dwoID = c.fixed(8)
 	}
-	if c.failed || addressSize != 8 {
+	if u.addressSize = uint8(addressSize); c.failed || addressSize != 4 && addressSize != 8 {
 		d.damaged(u.start, "a unit has an impossible header")
 		return nil
 	}
-	key := abbrevKey{d.abbrevBase + abbrevAt, u.offsetSize, u.version == 2}
+	key := abbrevKey{d.abbrevBase + abbrevAt, u.offsetSize, u.addressSize, u.version == 2}
 	if tables[key] == nil {
 		tables[key] = d.readAbbrevs(key)
 	}

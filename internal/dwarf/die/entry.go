@@ -132,6 +132,7 @@ func (u *Unit) text(kind class, value uint64, inline []byte) (text string) {
 // The operations of the expressions that are evaluated.
 const (
 	opAddr         = 0x03
+	opConst4u      = 0x0c
 	opConst8u      = 0x0e
 	opConstu       = 0x10
 	opPlusUconst   = 0x23
@@ -163,7 +164,11 @@ func (e *Entry) Value(attr Attr) (uint64, bool) {
 func (u *Unit) evaluate(expression []byte) (value uint64, ok bool) {
 	c := cursor{data: expression}
 	switch op := c.fixed(1); {
-	case op == opAddr || op == opConst8u:
+	case op == opAddr:
+		value, ok = c.fixed(int(u.addressSize)), true
+	case op == opConst4u:
+		value, ok = c.fixed(4), true
+	case op == opConst8u:
 		value, ok = c.fixed(8), true
 	case op == opConstu || op == opPlusUconst:
 		value, ok = c.uleb(), true
@@ -180,8 +185,8 @@ func (u *Unit) evaluate(expression []byte) (value uint64, ok bool) {
 }
 
 func (u *Unit) address(index uint64) (uint64, bool) {
-	c := cursorAt(u.outer().data.section(debugAddr), u.outer().addrBase+8*index)
-	address := c.fixed(8)
+	c := cursorAt(u.outer().data.section(debugAddr), u.outer().addrBase+uint64(u.addressSize)*index)
+	address := c.fixed(int(u.addressSize))
 	return address, !c.failed
 }
 

@@ -117,7 +117,7 @@ func (u *Unit) Rows(wanted ...Range) (rows []Row) {
 		case op == lineExtended:
 			switch extended := (cursor{data: c.take(c.uleb())}); extended.fixed(1) {
 			case lineSetAddress:
-				addr = extended.fixed(8)
+				addr = extended.fixed(int(u.addressSize))
 			case lineEndSequence:
 				emit()
 				started = false

@@ -42,23 +42,25 @@ func (e *Entry) CodeSize() uint64 {
 	return high
 }
 
-// isCode tells live code from what a linker discarded, whose DWARF stays behind at address 0 or -1.
+// isCode tells live code from what a linker discarded, whose DWARF stays behind at address 0, 1 or -1.
+// Firmware has code at the first two, but that is its table of vectors or its start, which no rule needs.
 func (u *Unit) isCode(addr uint64) bool {
 	file := u.outer().data.file
 	section := file.SectionAt(addr)
-	return section >= 0 && file.Sections[section].Is(object.Code)
+	return section >= 0 && file.Sections[section].Is(object.Code) && (addr > 1 || file.Kind == object.Relocatable)
 }
 
 func (u *Unit) readOldRanges(offset uint64) (ranges []Range) {
+	size := int(u.addressSize)
 	base, _ := u.outer().Root.Value(LowPC)
 	if u.skeleton != nil {
 		offset += u.skeleton.Root.Uint(rangesBase)
 	}
 	for c := cursorAt(u.outer().data.section(debugRanges), offset); ; {
-		switch low, high := c.fixed(8), c.fixed(8); {
+		switch low, high := c.fixed(size), c.fixed(size); {
 		case low == 0 && high == 0:
 			return ranges
-		case low == math.MaxUint64:
+		case low == math.MaxUint64>>(64-8*size):
 			base = high
 		default:
 			ranges = append(ranges, Range{base + low, base + high})
@@ -68,7 +70,7 @@ func (u *Unit) readOldRanges(offset uint64) (ranges []Range) {
 
 func (u *Unit) readRanges(at uint64, isIndex bool) (ranges []Range) {
 	const baseIndex, indexes, indexLength, offsets, baseAddress, addresses, addressLength = 1, 2, 3, 4, 5, 6, 7
-	lists := u.data.section(debugRnglists)
+	lists, size := u.data.section(debugRnglists), int(u.addressSize)
 	table := u.Root.Uint(rangesBase)
 	if u.skeleton != nil {
 		table = 2*uint64(u.offsetSize) + 4 // just after the header
@@ -87,18 +89,18 @@ func (u *Unit) readRanges(at uint64, isIndex bool) (ranges []Range) {
 		case baseIndex:
 			base = indexed()
 		case baseAddress:
-			base = c.fixed(8)
+			base = c.fixed(size)
 		case indexes:
 			ranges = append(ranges, Range{indexed(), indexed()})
 		case addresses:
-			ranges = append(ranges, Range{c.fixed(8), c.fixed(8)})
+			ranges = append(ranges, Range{c.fixed(size), c.fixed(size)})
 		case offsets:
 			ranges = append(ranges, Range{base + c.uleb(), base + c.uleb()})
 		case indexLength:
 			low := indexed()
 			ranges = append(ranges, Range{low, low + c.uleb()})
 		case addressLength:
-			low := c.fixed(8)
+			low := c.fixed(size)
 			ranges = append(ranges, Range{low, low + c.uleb()})
 		default:
 			return ranges

@@ -103,7 +103,8 @@ func (u *Unit) readPathEntries(entries []pathEntry, c *cursor, offsetSize uint8)
 	}
 	columns := make([]column, c.fixed(1))
 	for i := range columns {
-		if columns[i] = (column{c.uleb(), field{form: formOf(c.uleb(), offsetSize)}}); columns[i].width == 0 {
+		columns[i] = column{c.uleb(), field{form: formOf(c.uleb(), offsetSize, u.addressSize)}}
+		if columns[i].width == 0 {
 			c.fail()
 		}
 	}

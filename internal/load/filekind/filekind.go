@@ -92,8 +92,11 @@ func IsProgram(path string) bool {
 	if !elf.Is(header) || len(header) < 64 {
 		return false
 	}
-	const segmentSize = 56
-	segments, _ := object.Slice(header, le.Uint64(header[32:]), segmentSize*uint64(le.Uint16(header[56:])))
+	offset, segmentSize, count := le.Uint64(header[32:]), 56, le.Uint16(header[56:])
+	if stdelf.Class(header[stdelf.EI_CLASS]) == stdelf.ELFCLASS32 {
+		offset, segmentSize, count = uint64(le.Uint32(header[28:])), 32, le.Uint16(header[44:])
+	}
+	segments, _ := object.Slice(header, offset, uint64(segmentSize)*uint64(count))
 	for segment := range slices.Chunk(segments, segmentSize) {
 		if stdelf.ProgType(le.Uint32(segment)) == stdelf.PT_INTERP {
 			return true

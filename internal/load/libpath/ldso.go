@@ -2,6 +2,7 @@ package libpath
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"iter"
 	"os"
@@ -27,7 +28,12 @@ func machineOf(arch object.Arch) string { return target.For(arch, object.ELF).Ma
 
 // libFolders returns what $LIB may be: it is built into the loader, and differs between distributions.
 func libFolders(arch object.Arch) []string {
-	return []string{"lib/" + machineOf(arch) + "-linux-gnu", "lib64", "lib"}
+	t := target.For(arch, object.ELF)
+	var folders []string
+	for _, triple := range t.ELF.Triples {
+		folders = append(folders, "lib/"+triple)
+	}
+	return append(folders, fmt.Sprint("lib", 8*t.PointerSize), "lib")
 }
 
 func (s *Search) ldsoPaths(arch object.Arch, from *Loader, name string) iter.Seq[string] {

@@ -158,10 +158,31 @@ func (b *Binary) mustHave(file *object.File, s *object.Symbol, anchor *place) bo
 		return false
 	}
 	if file.Traits().WholeSections {
-		return anchor != nil && !b.holds(definition{file, s}, &object.Symbol{Addr: anchor.addr + s.Addr - anchor.after})
+		if anchor == nil {
+			return false
+		}
+		relocs, _ := file.Relocs(int(s.Section))
+		known := anchor.after - file.Sections[s.Section].Addr
+		return b.locate(match.PieceOf(file, s, relocs), relocs, known, anchor.addr) == nil
 	}
 	// Xcode's linker gives this name to the functions that it folds.
 	return s.Is(object.Retained) && !s.Is(object.Hidden) && !b.Stripped && !b.hasName("<deduplicated_symbol>")
+}
+
+// locate returns where a piece can be, given the address in the binary of one offset of its section. The piece is as
+// far from there as in the object, less what the linker has dropped on the way. relocs are those of the section.
+func (b *Binary) locate(piece match.Piece, relocs []object.Reloc, offset, addr uint64) (found []uint64) {
+	slack := match.Slack(relocs, offset, piece.Offset)
+	for dropped := uint64(0); dropped <= slack; dropped += match.ShrinkStep {
+		at := addr + piece.Offset - offset + dropped
+		if piece.Offset > offset {
+			at -= 2 * dropped
+		}
+		if piece.Matches(b.code.From(at), at) {
+			found = append(found, at)
+		}
+	}
+	return found
 }
 
 func (r *result) count(s *object.Symbol, found outcome) {
@@ -216,7 +237,8 @@ func (b *Binary) find(s *object.Symbol, piece match.Piece) (place, outcome) {
 		if code := b.code.From(linked.Addr); piece.Matches(code, linked.Addr) {
 			return place{addr: linked.Addr, code: code}, same
 		}
-		if isPrivate(s) && isPrivate(linked) || !isPrivate(s) && wasExternal(linked, s) {
+		if isPrivate(s) && isPrivate(linked) ||
+			!isPrivate(s) && (wasExternal(linked, s) || piece.CanTake(linked.Size)) {
 			found = different
 		}
 	}

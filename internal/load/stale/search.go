@@ -26,7 +26,7 @@ type probe struct {
 	symbol *object.Symbol
 	piece  match.Piece
 	offset uint64   // of its window
-	found  []uint64 // addresses
+	found  []uint64 // the addresses that it has if the linker has dropped nothing before its window
 	common bool     // there may be more
 }
 
@@ -65,7 +65,7 @@ func (b *Binary) search(pool *work.Pool, files []*object.File, results []result)
 			if len(p.found) == 1 && !p.common && claims[p.found[0]] == p.symbol.Name {
 				r.present++
 				r.matched++
-				r.differing = append(r.differing, b.differingNeighbours(files[i], p.symbol, p.found[0])...)
+				r.differing = append(r.differing, b.differingNeighbours(files[i], p)...)
 			}
 		}
 	})
@@ -143,27 +143,34 @@ func (b *Binary) sightings(probes []probe) map[window][]uint64 {
 func (b *Binary) confirm(p *probe, sightings map[window][]uint64) {
 	p.common = len(sightings[p.window()]) > maxSightings
 	for _, sighting := range sightings[p.window()] {
-		if addr := sighting - p.offset; p.piece.Matches(b.code.From(addr), addr) {
-			p.found = append(p.found, addr)
+		if b.locate(p.piece, p.piece.Relocs, p.piece.Offset+p.offset, sighting) != nil {
+			p.found = append(p.found, sighting-p.offset)
 		}
 	}
 }
 
 // differingNeighbours compares the functions around one that was found. An ELF section stays whole. Mach-O's
 // functions can be dropped one by one, so a difference counts only if the function beyond it is in place again.
-func (b *Binary) differingNeighbours(file *object.File, found *object.Symbol, addr uint64) []*object.Symbol {
+func (b *Binary) differingNeighbours(file *object.File, p probe) []*object.Symbol {
+	found := p.symbol
 	var differing []*object.Symbol
 	var c comparer
 	c.listFunctions(file)
 	functions := slices.DeleteFunc(c.functions, func(f function) bool { return f.symbol.Section != found.Section })
 	functions = slices.CompactFunc(functions, func(a, b function) bool { return a.addr == b.addr })
 	relocs, _ := file.Relocs(int(found.Section))
-	inPlace := func(i int, as int) bool {
-		at := addr + functions[as].addr - found.Addr
-		return match.PieceOf(file, functions[i].symbol, relocs).Matches(b.code.From(at), at)
-	}
 	start := slices.IndexFunc(functions, func(f function) bool { return f.addr == found.Addr })
+	base := file.Sections[found.Section].Addr
 	for _, step := range []int{1, -1} {
+		last := place{addr: p.found[0] + p.offset, after: found.Addr + p.offset} // the nearest that is known
+		inPlace := func(i int, as int) bool {
+			piece := match.PieceOf(file, functions[i].symbol, relocs)
+			at := b.locate(piece, relocs, last.after-base, last.addr+functions[as].addr-functions[i].addr)
+			if len(at) == 1 && i == as {
+				last = place{addr: at[0], after: functions[i].addr}
+			}
+			return at != nil
+		}
 		inside := func(i int) bool { return start >= 0 && i >= 0 && i < len(functions) }
 		for i := start + step; inside(i); i += step {
 			if inPlace(i, i) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"linkonce/internal/cxxname"
+	"linkonce/internal/link/match"
 	"linkonce/internal/memory"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -91,8 +92,9 @@ func (b *Binary) Defines(s *object.Symbol) bool {
 func (b *Binary) hasName(name string) bool { return slices.Collect(b.names.Named(name)) != nil }
 
 func (b *Binary) hasSizeOf(file *object.File, s *object.Symbol) bool {
+	relocs, _ := file.Relocs(int(s.Section))
 	for linked := range b.names.Named(s.Name) {
-		if b.names.Extent(linked) == file.Extent(s) {
+		if match.PieceOf(file, s, relocs).CanTake(b.names.Extent(linked)) {
 			return true
 		}
 	}
