@@ -88,6 +88,22 @@ func TestTheRecipeForNodeAddons(t *testing.T) {
 	b.scan(statusFindings, arguments, "double-initialization", "shop.node")
 }
 
+func TestNodeOpensOneBuildOfEachAddon(t *testing.T) {
+	b := newBuild(t)
+	b.Write("node.c", "void api_v2(void) {}\nint main(void) { return 0; }\n")
+	b.Write("addon.c", "void API(void);\nvoid init(void) { API(); }\n")
+	b.runAll("gcc -rdynamic node.c -o node", "gcc -shared -nostdlib -xc /dev/null -o libc.musl-x86_64.so.1")
+	for path, flags := range map[string]string{
+		"shop/abi1/shop.node": "-DAPI=api_v1", "shop/abi2/shop.new.node": "-DAPI=api_v2", "shop/shop.bare": "-DAPI=other",
+		"@a/cart/cart.node": "-DAPI=api_v2 -nostdlib -L. -Wl,--no-as-needed -l:libc.musl-x86_64.so.1",
+		"@a/pay/cart.node":  "-DAPI=api_v2",
+	} {
+		b.Write("node_modules/"+path, "")
+		b.Run("gcc -shared -fPIC addon.c -o node_modules/" + path + " " + flags)
+	}
+	b.scan(statusClean, "node --plugin node_modules --fail-on warning", "node (x86_64): cart.node, shop.new.node;")
+}
+
 // installTree lays out a program whose faulty libraries lie under /usr/lib.
 func (b build) installTree() {
 	b.faultyPair("root/usr/lib/shop", "libui.so", "")

@@ -115,11 +115,17 @@ func (j *joiner) findNamedBeside() {
 
 // pluginsOf returns what an executable opens. One that merely lies among the plugins is no host of theirs.
 func (j *joiner) pluginsOf(executable *library) []*library {
-	plugins := slices.Clone(j.plugins)
-	switch path := executable.file.Path; {
-	case j.amongPlugins[path]:
+	if j.amongPlugins[executable.file.Path] {
 		return nil
-	case path == j.onlyHost:
+	}
+	var plugins []*library
+	for _, flag := range j.pluginsByFlag {
+		if _, isContainer := j.containers[flag.path]; isContainer {
+			flag.plugins = openable(executable, flag.plugins)
+		}
+		plugins = append(plugins, flag.plugins...)
+	}
+	if executable.file.Path == j.onlyHost {
 		plugins = append(plugins, j.namedBeside...)
 	}
 	return slices.DeleteFunc(plugins, func(plugin *library) bool {

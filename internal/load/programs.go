@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -16,7 +17,7 @@ type library struct {
 	file    *object.File
 	real    string // its path, without symbolic links
 	dynamic *object.Dynamic
-	linkage *object.Linkage
+	linkage func() (*object.Linkage, error) // empty, where there is an error
 	named   bool
 	runtime bool // it is the toolchain's own
 	joined  bool
@@ -119,6 +120,10 @@ func (j *joiner) libraryOf(file *object.File, named bool) *library {
 	j.libraries[file] = &library{
 		file: file, real: path, dynamic: dynamic, named: named,
 		runtime: j.searchesFor(path)[0].IsRuntime(file, dynamic.InstallName, path),
+		linkage: sync.OnceValues(func() (*object.Linkage, error) {
+			linkage, err := file.Linkage()
+			return cmp.Or(linkage, object.NewLinkage(nil, nil)), err
+		}),
 		debug: sync.OnceValue(func() *object.File {
 			defer j.lockFollowed()()
 			return j.followed.debugFileOf(file)
@@ -168,20 +173,17 @@ func (j *joiner) joinProgramsOf(executable *library, plugins []*library) {
 // readLinkage reads the exports and imports of each image in use, once.
 func (j *joiner) readLinkage(programs []*link.Program) {
 	errs := make([]error, len(j.inUse))
-	j.pool.Each(len(j.inUse), func(_, i int) { j.inUse[i].linkage, errs[i] = j.inUse[i].file.Linkage() })
-	for i, each := range j.inUse {
-		if errs[i] != nil {
-			j.note(LateGapOf(errs[i], finding.ReadyMade))
-		}
-		if each.linkage == nil {
-			each.linkage = object.NewLinkage(nil, nil)
+	j.pool.Each(len(j.inUse), func(_, i int) { _, errs[i] = j.inUse[i].linkage() })
+	for _, err := range errs {
+		if err != nil {
+			j.note(LateGapOf(err, finding.ReadyMade))
 		}
 	}
 	j.inUse = nil
 	for _, program := range programs {
 		for _, image := range program.Images {
 			each := j.libraries[image.File]
-			image.Linkage = each.linkage
+			image.Linkage, _ = each.linkage()
 			each.needed = each.needed || image != program.Executable
 		}
 	}

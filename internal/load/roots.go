@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"cmp"
 	"path/filepath"
 	"slices"
@@ -31,8 +32,16 @@ func (j *joiner) joinRoots() {
 		return
 	}
 	j.findPluginsOnce()
+	loaded := map[string][]*library{}
+	for _, each := range j.given {
+		if name := each.dynamic.InstallName; each.joined && name != "" {
+			loaded[name] = append(loaded[name], each)
+		}
+	}
 	left := slices.DeleteFunc(slices.Clone(j.given), func(each *library) bool {
-		return each.joined || each.dynamic.Runnable || each.runtime
+		isCopy := func(other *library) bool { return bytes.Equal(other.file.Data, each.file.Data) } // in place of a link
+		return each.joined || each.dynamic.Runnable || each.runtime ||
+			slices.ContainsFunc(loaded[each.dynamic.InstallName], isCopy)
 	})
 	var platforms []platform
 	siblings := map[platform][]*library{}

@@ -72,10 +72,10 @@ func (p *process) find(from *link.Image, need object.Need) *link.Image {
 	return nil
 }
 
-// isSupplied reports whether a library that is nowhere will be there when the program runs. A tar file without a C
-// library is no whole system, and relies on the toolchain's runtime of another.
+// isSupplied reports whether a library that is nowhere will be there when the program runs. A library's unknown host
+// brings the toolchain's runtime, and so does the system on which a tar file without a C library is unpacked.
 func (p *process) isSupplied(name string) bool {
-	if libpath.IsApples(name) {
+	if libpath.IsApples(name) || !p.program.Executable.Runnable && libpath.IsRuntimeName(name) {
 		return true
 	}
 	root, whole := p.store.unpacked.RootOf(p.program.Executable.File.Path)

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -82,10 +83,11 @@ func excuseCases(t *testing.T) map[string]func(*testing.T) {
 	cases["among-system"] = func(t *testing.T) {
 		s := testutil.Enter(t)
 		s.BuildProgram(testutil.Path("..", "src", "programs", "namesakes.sh"), "gcc-O0", "")
-		for _, library := range []string{"libsound.so", "libpicture.so"} {
-			s.Move(library, "root/usr/lib/"+library)
+		for library, runtime := range map[string]string{"libsound.so": "libgomp.so.1", "libpicture.so": "libitm.so.1"} {
+			s.Move(library, runtime)
+			s.Must(os.Symlink(runtime, library))
 		}
-		wantExcuses(t, run.Options{Paths: []string{"app"}, Sysroot: "root"}, "among-system")
+		wantExcuses(t, run.Options{Paths: []string{"app"}}, "among-system")
 	}
 	return cases
 }

@@ -114,8 +114,11 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 	p.Supersede(f.Symbol)
 	f.Rule = p.rule.ID
 	f.Level = cmp.Or(f.Level, p.rule.Level)
-	if f.Level == finding.Error && p.isAmongInstalled(f) {
-		f.Level = finding.Warning // it is not the user's to mend
+	if p.isAmongInstalled(f) { // it is not the user's to mend, so it fails nothing, and a mere hint is dropped
+		if f.Level == finding.Note {
+			return
+		}
+		f.Level = finding.Warning
 	}
 	f.Binary, f.Arch = p.binary()
 	f.Fingerprint = finding.Fingerprint(f.Rule, identity)

@@ -28,7 +28,7 @@ var (
 	Replaceable     = named("replaceable", "programs define this name in place of a library's on purpose")
 	Intercepted     = named("intercepted", "a sanitizer wraps the function")
 	Toolchain       = named("toolchain-library", "the library is the toolchain's own, whose parts programs may replace")
-	AmongSystem     = named("among-system", "both images came with the operating system")
+	AmongSystem     = named("among-system", "both images are the toolchain's own runtime")
 	SameInterface   = named("same-interface", "the two can stand in for each other, so the replacement may be meant")
 	Unreached       = named("unreached", "nothing that was loaded from the archive needs its own definition")
 	NamedAsDouble   = named("named-as-double", "the winner's file is called a fake, a mock, a stub or the like")

@@ -15,7 +15,7 @@ var (
 	elfRuntimes = regexp.MustCompile(`^(ld(64|-linux[\w-]*|-musl[\w-]*)?|lib(` +
 		`c|c\.musl-\w+|m|mvec|dl|rt|pthread|util|anl|resolv|thread_db|BrokenLocale|c_malloc_debug|` +
 		`nss_(compat|dns|files|hesiod)|gcc_s|stdc\+\+|gomp|atomic|itm|ssp|quadmath|gfortran|objc|(a|hwa|l|t|ub)san|` +
-		`c\+\+|c\+\+abi|c\+\+_shared|unwind|omp|clang_rt\.[\w-]+|` +
+		`c\+\+|c\+\+abi|c\+\+_shared|cxxrt|thr|unwind|omp|clang_rt\.[\w-]+|` +
 		`swift(_[A-Z]\w+|Core|Glibc|Dispatch|SwiftOnoneSupport|RemoteMirror|Distributed|Observation|RegexBuilder|` +
 		`Synchronization)|dispatch|BlocksRuntime|_?Foundation(|Essentials|Internationalization|Networking|XML|ICU)|` +
 		`XCTest|_?Testing\w*))(-[0-9a-f]{8})*\.so(\.\d+)*$`)
