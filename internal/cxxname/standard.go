@@ -27,3 +27,9 @@ func cutSourceName(mangled string) (identifier, rest string) {
 	length = min(length, len(mangled))
 	return mangled[:length], mangled[length:]
 }
+
+// MayBeTemplate is the quick test before Parse: template arguments start with an I, and end with an E.
+func MayBeTemplate(symbol string) bool {
+	start := strings.IndexByte(symbol, 'I')
+	return KindOf(symbol) == Entity && start >= 0 && strings.IndexByte(symbol[start:], 'E') >= 0 && !InStandard(symbol)
+}

@@ -136,7 +136,8 @@ func (o *opener) reportOtherTargets(given []candidate, binaries map[target][]*dr
 	for _, c := range given {
 		if !fits[c.source] {
 			fits[c.source] = true
-			o.leaveOut(fault(finding.Misplaced, c.source.name, "not part of %s: it is for another architecture (%s, not %s)",
+			o.leaveOut(fault(finding.Misplaced, c.source.name,
+				"not part of %s: it is for another architecture (%s, not %s)",
 				example.Name, targetOf(c.file), targetOf(example)), ownerIf(c.named))
 		}
 	}
@@ -274,7 +275,7 @@ func (o *opener) gather(d *draft) {
 // settle keeps what the linker loaded, and goes on into prelinked objects.
 func (o *opener) settle(d *draft) {
 	loaded := o.loadedBy(d)
-	d.Objects = filesOf(loaded)
+	d.Objects, d.Incomplete = filesOf(loaded), len(loaded) == 0 || len(d.unread) > 0
 	o.markUsed(loaded)
 	o.afterUse(func() { o.sharePackage(d.Binary, d.Objects...) })
 	if d.Binary != nil && d.Binary.Linked() {

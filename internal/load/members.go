@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/link/order"
 	"linkonce/internal/load/stale"
@@ -30,7 +31,7 @@ type selection struct {
 // selectMembers says which candidates were loaded, and notes in the draft the definitions that were passed over.
 func selectMembers(pool *work.Pool, d *draft, verdicts []stale.Verdict) []bool {
 	s := &selection{draft: d, verdicts: verdicts, uses: make([][]link.Use, len(d.candidates))}
-	d.Shadowed, d.Archives = nil, nil
+	d.Shadowed, d.Archives, d.Specializations = nil, nil, nil
 	if !slices.ContainsFunc(d.candidates, func(c candidate) bool { return c.lazy }) {
 		return slices.Repeat([]bool{true}, len(d.candidates))
 	}
@@ -244,8 +245,15 @@ func (s *selection) noteShadowed() {
 			continue
 		}
 		for _, u := range s.uses[i] {
-			if u.Role == link.Strong && s.isDefined(u.Name) {
-				s.Shadowed = append(s.Shadowed, link.Copy{File: c.file, Symbol: s.symbolOf(i, u)})
+			if u.Role != link.Strong {
+				continue
+			}
+			unloaded := link.Copy{File: c.file, Symbol: s.symbolOf(i, u)}
+			if s.isDefined(u.Name) {
+				s.Shadowed = append(s.Shadowed, unloaded)
+			}
+			if cxxname.MayBeTemplate(unloaded.Symbol.Name) {
+				s.Specializations = append(s.Specializations, unloaded)
 			}
 		}
 	}

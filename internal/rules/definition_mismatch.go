@@ -54,8 +54,14 @@ func faultsOf(s *run.Subject) odr.Faults {
 
 func reportPlaces(p *run.Pass, c *odr.DefinitionConflict) {
 	describe := func(variant int) string {
-		at := placeOfCopy(p, c.Variants[variant][0])
-		return fmt.Sprintf("defined at %s:%d", at.File, at.Line)
+		what := "defined"
+		if c.Specialized {
+			what = [...]string{"specialized", "made from the template"}[variant]
+		}
+		if at := placeOfCopy(p, c.Variants[variant][0]); at != nil {
+			return fmt.Sprintf("%s at %s:%d", what, at.File, at.Line)
+		}
+		return what
 	}
 	f := conflictFinding(p, c.Conflict, levelOf(c.Certainty), nil)
 	text := finding.Text{
@@ -66,6 +72,9 @@ func reportPlaces(p *run.Pass, c *odr.DefinitionConflict) {
 	switch {
 	case c.Certainty == compare.Possible:
 		text.Headline = f.Name + " is defined in more than one place, so far alike"
+	case c.Specialized:
+		text.Evidence = append(text.Evidence, objectsOf(c.Variants[1])+" did not see the specialization declared")
+		text.Fixes = []string{"declare the specialization in the header that declares the template, or its argument"}
 	case c.IsInlined():
 		text.Evidence = append(text.Evidence,
 			"inlined calls run their own file's definition, and all other calls get the one that the linker keeps")

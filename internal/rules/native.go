@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -58,7 +59,7 @@ func record(p *run.Pass, notes odr.Notes) {
 	p.Failed(notes.Errs...)
 	for _, gap := range notes.Unknown {
 		for _, u := range gap.Units {
-			p.BlindTo(gap.Why, u.File)
+			p.BlindTo(gap.Why, cmp.Or(u.Binary(), u.File))
 		}
 	}
 }
@@ -86,14 +87,13 @@ func levelOf(certainty compare.Certainty) finding.Level {
 	}[certainty]
 }
 
-// withObjects is for a check that compares the copies in objects.
+// withObjects is for a check that compares the copies in objects. Without them it has only what the binary describes.
 func withObjects(check func(*run.Pass)) func(*run.Pass) {
 	return func(p *run.Pass) {
-		if len(p.Link.Objects) > 0 {
-			check(p)
-		} else if p.Link.Binary != nil && facts.HasCXXNames(p.Link.Binary) {
-			p.BlindTo("C++ needs the objects, since a binary has only the copies that won", p.Link.Binary)
+		if l := p.Link; len(l.Objects) == 0 && l.Binary != nil && facts.HasCXXNames(l.Binary) {
+			p.BlindTo("C++ needs the objects, since a binary has only the copies that won", l.Binary)
 		}
+		check(p)
 	}
 }
 

@@ -31,9 +31,18 @@ var typeLayoutMismatch = &run.Rule{
 			"rename one or put it in an unnamed namespace.",
 	},
 	Requires:     []run.Need{typeConflicts},
-	Check:        withObjects(checkTypeLayouts),
+	Check:        checkTypesOfLink,
 	CheckProgram: checkTypeLayouts,
 	Explains:     damagesOrMisleads,
+}
+
+// checkTypesOfLink needs no objects where the binary describes its compilations.
+func checkTypesOfLink(p *run.Pass) {
+	if len(native.Of(p.Subject).Units) > 0 {
+		checkTypeLayouts(p)
+	} else {
+		withObjects(checkTypeLayouts)(p)
+	}
 }
 
 func checkTypeLayouts(p *run.Pass) {

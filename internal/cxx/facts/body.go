@@ -196,10 +196,14 @@ func (u *Unit) FunctionAt(addr uint64) (Copy, bool) {
 // PassesConstant reports whether the unit's code anywhere gives a number as an argument, as it must to allocate or
 // copy that many bytes. Code that cannot be decoded may.
 func (u *Unit) PassesConstant(number uint64) bool {
-	arch := target.Of(u.File).Decoder()
+	arch, code := target.Of(u.File).Decoder(), u.File
+	if u.within != nil {
+		code = u.within.binary
+	}
 	for i := range u.File.Symbols {
-		if s := &u.File.Symbols[i]; u.File.IsCode(s) && !s.Is(object.Label) {
-			steps, _ := listing.Of(u.File, s.Addr, u.File.Extent(s)) // damage shows where the function is compared
+		if s := &u.File.Symbols[i]; u.File.IsCode(s) && !s.Is(object.Label) &&
+			(u.within == nil || only(u.debug.functions, s.Addr) != nil) {
+			steps, _ := listing.Of(code, s.Addr, u.File.Extent(s)) // damage shows where the function is compared
 			if slices.ContainsFunc(steps, func(s listing.Step) bool {
 				return s.Op == instr.Unknown && !s.Operation().Padding ||
 					s.Op == instr.Add && s.Base == instr.None && s.Index == instr.None && s.Target == nil &&

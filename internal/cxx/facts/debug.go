@@ -22,12 +22,12 @@ type Debug struct {
 	Rooms     []Room
 	Externals []External
 	Modes     Modes
-	// OnlyDeclares counts the classes that the code depends on, and whose layout the compiler left out.
-	OnlyDeclares int
+	Declared  []Declared
 
 	HasUnits bool // in any language
 	HasTypes bool // false for line tables only
 	HasLines bool
+	Merged   bool // a tool has kept only one C++ type of each name
 	// Err is damage, which leaves no facts, or files of its debug information that are gone.
 	Err error
 
@@ -35,6 +35,9 @@ type Debug struct {
 	inlined   []Definition // by the NameKey of the symbol: those that were inlined, or folded into others
 	classes   []Definition // by the NameKey of the class's own name
 	sizes     map[uint64]uint64
+
+	compilations []compilation             // in order of place
+	variables    map[uint64]*object.Symbol // of an image: the external ones, by NameKey
 }
 
 // TypeRef stands for one definition of a type with linkage. Equal hashes mean equal layouts;
@@ -44,6 +47,8 @@ type TypeRef struct {
 	Spot
 	Size uint32
 	InC  bool // C lets each unit have its own type of a name
+	// A compiler leaves such a class out of most units: Clang one with methods, and GCC one with virtual ones.
+	HasMethods, HasVirtuals bool
 }
 
 // Spot is where an entry is, for decoding it later.
@@ -61,8 +66,10 @@ type Definition struct {
 	Size    uint32 // of its code, without the padding that follows it; 0 if unknown
 	InClass bool   // written inside its class, and so inline
 
-	key    uint64 // by which its list is sorted
-	digest uint64 // of its code, once that is known; for a class, its TypeRef.Key
+	external bool
+	written  die.Ref // the outermost of its origins that is in a compilation
+	key      uint64  // by which its list is sorted
+	digest   uint64  // of its code, once that is known; for a class, its TypeRef.Key
 }
 
 // NameKey returns the hash that stands for a symbol.
@@ -132,7 +139,7 @@ func debugOf(file *object.File) *Debug {
 var debugs object.Memo[*Debug]
 
 func readDebug(file *object.File) *Debug {
-	d := &Debug{}
+	d := &Debug{Merged: file.Kind == object.DebugOnly && file.Traits().DebugBundles}
 	methods := methodsOf(file)
 	unsized := !file.Traits().SizedSymbols
 	err := eachPart(file, unsized, func(x *index) {
@@ -167,11 +174,19 @@ func (d *Debug) sort() {
 	}
 }
 
-// addCompilations takes the language and the compiler from the first compilation in C++, or else in C.
+// addCompilations lists them, and takes the language and the compiler from the first in C++, or else in C.
 func (d *Debug) addCompilations(x *index) {
 	for _, u := range x.data.Units {
 		d.HasUnits = true
 		language := u.Language()
+		c := compilation{root: x.spot(u.Root.At), language: language, compiler: x.compilerOf(u)}
+		if !u.IsType {
+			c.path = u.Path()
+			for _, imported := range u.Imports() {
+				c.imports = append(c.imports, x.spot(imported.Root.At))
+			}
+		}
+		d.compilations = append(d.compilations, c)
 		if !u.IsType && d.Language != die.CXX && language != die.OtherLanguage &&
 			(language != die.Swift || d.Language != die.C) {
 			d.Language = language
@@ -192,7 +207,8 @@ func (x *index) appendHashes(hashes []TypeRef, library bool) []TypeRef {
 
 func (x *index) hashOf(i int32) TypeRef {
 	sc := x.named(i)
-	return TypeRef{sc.key, x.layoutHash(i), x.spot(sc.at), uint32(x.shapeOf(sc.at).size), sc.inC}
+	return TypeRef{sc.key, x.layoutHash(i), x.spot(sc.at), uint32(x.shapeOf(sc.at).size), sc.inC, sc.hasCode,
+		sc.hasVirtuals}
 }
 
 func (x *index) spot(at die.Ref) Spot { return Spot{x.file, x.part, at} }

@@ -56,6 +56,9 @@ func (d *Debug) addExternals(x *index) {
 			completed[e.Ref(die.Origin)] = e.At
 		}
 	}
+	if d.variables == nil && x.file.Kind != object.Relocatable {
+		d.variables = map[uint64]*object.Symbol{}
+	}
 	var e die.Entry
 	for _, each := range x.externals {
 		if each.parent > localScope && x.named(each.parent).exempt() || !x.data.Read(each.at, &e) || isCallTarget(&e) {
@@ -69,7 +72,9 @@ func (d *Debug) addExternals(x *index) {
 		case cxxname.IsMangled(symbol) && e.Tag == dwarf.TagSubprogram:
 			role |= Declares
 		// An executable has room of its own for a library's variable, so that does not look like an import.
-		case importsOf(x.file)[symbol] || x.file.Kind != object.Relocatable && e.Tag == dwarf.TagVariable:
+		// In an image, another compilation may define it.
+		case importsOf(x.file)[symbol] || x.file.Kind != object.Relocatable &&
+			(e.Tag == dwarf.TagVariable || x.defined(symbol) != nil):
 			role = Declares
 		default:
 			continue
@@ -78,8 +83,19 @@ func (d *Debug) addExternals(x *index) {
 		name := x.inherited(e, die.Name)
 		if symbol != "" && !e.Is(die.Artificial) && !strings.HasPrefix(name, "__builtin_") && !isInstance(name, &e) {
 			d.Externals = append(d.Externals, x.external(&e, symbol, role))
+			if x.file.Kind != object.Relocatable && e.Tag == dwarf.TagVariable && role == Defines {
+				d.variables[NameKey(symbol)] = x.defined(symbol)
+			}
 		}
 	}
+}
+
+// defined returns the file's symbol of a name, or nil.
+func (x *index) defined(name string) *object.Symbol {
+	for symbol := range x.file.Named(name) {
+		return symbol
+	}
+	return nil
 }
 
 // isCallTarget reports whether an entry may be one that GCC made up for a call, with nothing but the names.
@@ -114,6 +130,8 @@ func methodsOf(file *object.File) crossingMethods {
 		if s.Section != object.Undefined {
 			if role = Defines; s.Binding != object.Global || !file.IsCode(s) {
 				continue
+			} else if file.Kind != object.Relocatable { // its other compilations only declare it
+				role |= Declares
 			}
 		}
 		if name := cxxname.Bare(s.Name); cxxname.KindOf(name) == cxxname.Entity && !cxxname.InStandard(name) {

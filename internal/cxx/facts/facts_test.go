@@ -102,7 +102,7 @@ func FuzzDebugInfo(f *testing.F) {
 		if layouts, _ := Layouts.Read(pool, types, texts.Nesting); len(layouts) != len(summary.Types) {
 			t.Errorf("%d layouts for %d types", len(layouts), len(summary.Types))
 		}
-		unit.Usage(slices.Sorted(maps.Keys(disputed)))
+		unit.Usage(DisputedTypes(maps.Keys(disputed)))
 		signatures, _ := Signatures.Read(pool, externals, texts.Nesting)
 		for _, signature := range signatures {
 			if signature != nil && signature.String() == "" {
@@ -114,7 +114,7 @@ func FuzzDebugInfo(f *testing.F) {
 			Outlines.Read(pool, []Spot{function.Spot}, nil)
 		}
 		Dependents.Of(unit)
-		LibraryTypes.Of(unit)
+		libraryTypes.Of(unit)
 		variablesOf(file)
 		unit.Settings()
 	})

@@ -17,10 +17,26 @@ func (d *Debug) addFunctions(x *index) {
 			if f := x.definition(*e); f.Source != nil && f.Line > 0 {
 				f.Size, f.key = uint32(e.CodeSize()), addr
 				d.HasLines = true
-				d.functions = append(d.functions, f)
+				d.Merged = d.Merged || x.isMerged(e, f)
+				// A linker leaves the entry of a copy that it discards, with an address that is none.
+				if x.file.Kind == object.Relocatable || x.file.SectionAt(addr) >= 0 && addr != 0 {
+					d.functions = append(d.functions, f)
+				} else if name := x.symbolOf(*e); f.external && cxxname.IsMangled(name) {
+					f.key = NameKey(name)
+					d.inlined = append(d.inlined, f)
+				}
 			}
 		}
 	}
+}
+
+// isMerged reports whether Clang has declared a function in another compilation than the one that has its code, as it
+// does when link-time optimization has kept one definition of its class.
+func (x *index) isMerged(e *die.Entry, f Definition) bool {
+	var origin die.Entry
+	return f.written != e.At && x.data.Read(f.written, &origin) && origin.Unit != e.Unit &&
+		origin.Is(die.Declaration) &&
+		x.compilerOf(e.Unit).IsClang()
 }
 
 // addInlined notes the external functions that are defined by an entry without code.
@@ -103,6 +119,9 @@ func (x *index) definition(e die.Entry) Definition {
 	for range maxOrigins {
 		if e.Is(die.Artificial) || e.Is(die.Defaulted) {
 			return Definition{}
+		}
+		if d.external = d.external || e.Is(die.External); !e.Unit.IsType {
+			d.written = e.At
 		}
 		if d.Source == nil {
 			d.Source = e.Source(die.DeclFile)

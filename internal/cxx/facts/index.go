@@ -54,16 +54,17 @@ const maxDepth = 200
 
 // scope is a namespace, class or enumeration.
 type scope struct {
-	at       die.Ref
-	defined  bool // a type with its layout
-	declared bool // a C++ class without
-	isClass  bool
-	inC      bool
-	hasCode  bool // a class that lists a member function
-	resolved bool // by named
-	inside   uint8
-	passing  Passing
-	layout   uint64
+	at          die.Ref
+	defined     bool // a type with its layout
+	declared    bool // a C++ class without
+	isClass     bool
+	inC         bool
+	hasCode     bool // a class that lists a member function
+	hasVirtuals bool
+	resolved    bool // by named
+	inside      uint8
+	passing     Passing
+	layout      uint64
 	identity
 }
 
@@ -124,7 +125,7 @@ func (x *index) walk(u *die.Unit, isCXX, statics bool) {
 			}
 			enter = statics && !w.Has(die.Declaration)
 			if owner := &x.scopes[parent]; owner.isClass {
-				owner.hasCode = true
+				owner.hasCode, owner.hasVirtuals = true, owner.hasVirtuals || w.Has(die.Virtuality)
 			} else if w.Has(die.External) {
 				x.externals = append(x.externals, placed{w.At, parent})
 			}

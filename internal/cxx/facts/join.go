@@ -31,7 +31,8 @@ func join(image *object.File, describers []*object.File) *Debug {
 		d.Rooms = append(d.Rooms, own.Rooms...)
 		d.Externals = append(d.Externals, own.Externals...)
 		d.Modes |= own.Modes
-		d.OnlyDeclares += own.OnlyDeclares
+		d.Declared = append(d.Declared, own.Declared...)
+		d.inlined = append(d.inlined, own.inlined...)
 		d.HasTypes = d.HasTypes || own.HasTypes
 		d.HasLines = d.HasLines || own.HasLines
 		d.addMoved(OfObject(file), image)
@@ -43,7 +44,7 @@ func join(image *object.File, describers []*object.File) *Debug {
 
 // addMoved takes over what an object says of its external symbols, at the addresses that they have in the image.
 func (d *Debug) addMoved(from *Unit, image *object.File) {
-	for symbol := range from.externals() {
+	for symbol := range from.Externals() {
 		if !symbol.Defined() {
 			continue
 		}
@@ -64,6 +65,7 @@ func (d *Debug) dropRepeats() {
 	ofType := func(t TypeRef) [3]uint64 { return [3]uint64{t.Key, t.Layout, bit(t.InC)} }
 	d.Types = distinct(d.Types, ofType)
 	d.Packed = distinct(d.Packed, ofType)
+	d.Declared = distinct(d.Declared, func(c Declared) [2]uint64 { return [2]uint64{c.Key, bit(c.Used)} })
 	d.Rooms = distinct(d.Rooms, func(r Room) [3]uint64 { return [3]uint64{r.Key, r.Min, r.Max} })
 	d.Externals = distinct(d.Externals, func(e External) [3]uint64 { return [3]uint64{e.Name, e.Type, uint64(e.Role)} })
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sort"
 	"sync"
 
 	"linkonce/internal/dwarf/die"
@@ -88,20 +89,36 @@ type Listing[T any] struct {
 
 // The listings.
 var (
-	// LibraryTypes are those of the standard library, which the first pass leaves out.
-	LibraryTypes = &Listing[TypeRef]{list: func(x *index) []TypeRef { return x.appendHashes(nil, true) }}
+	libraryTypes = &Listing[TypeRef]{list: func(x *index) []TypeRef { return x.appendHashes(nil, true) }}
 	Dependents   = &Listing[Dependent]{list: (*index).dependents}
 	predefined   = &Listing[string]{list: func(x *index) []string { return x.data.Predefined() }}
 )
 
-// Of lists what a unit has.
+// LibraryTypes returns those of the standard library's types that a test chooses. The first pass leaves them out.
+func (u *Unit) LibraryTypes(wanted func(key uint64) bool) []TypeRef {
+	all := libraryTypes.Of(u)
+	if u.within != nil { // all are in order of place, and an image has thousands of compilations
+		index := func(t TypeRef) int { return u.within.whole.compilationOf(t.Spot) }
+		own := index(TypeRef{Spot: u.within.root})
+		all = all[sort.Search(len(all), func(i int) bool { return index(all[i]) >= own }):]
+		all = all[:sort.Search(len(all), func(i int) bool { return index(all[i]) > own })]
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(t TypeRef) bool { return !wanted(t.Key) })
+}
+
+// Of lists what the files of a unit have. The result must not be changed.
 func (l *Listing[T]) Of(u *Unit) (all []T) {
 	for _, file := range u.Describers() {
-		all = append(all, l.known.Get(file, func() (found []T) {
+		own := l.known.Get(file, func() (found []T) {
 			// The first pass has reported any damage.
 			_ = eachPart(file, false, func(x *index) { found = append(found, l.list(x)...) })
 			return found
-		})...)
+		})
+		if all == nil {
+			all = slices.Clip(own)
+		} else {
+			all = append(all, own...)
+		}
 	}
 	return all
 }

@@ -2,9 +2,9 @@ package facts
 
 import (
 	"debug/dwarf"
-	"slices"
 
 	"linkonce/internal/dwarf/die"
+	"linkonce/internal/object"
 )
 
 // Room is the space that a unit sets aside for a class that it only declares. The size that it took the class
@@ -117,7 +117,14 @@ func (x *index) hasBases(class *die.Entry) (has bool) {
 
 func lowestBit(n uint64) uint64 { return n & -n }
 
-// addDeclared counts the classes that are only declared although the code depends on them, and measures those
+// Declared is a class that a unit only declares.
+type Declared struct {
+	Key uint64
+	Spot
+	Used bool // the code is seen to depend on it; else the source may only have its name
+}
+
+// addDeclared lists the classes that are only declared, and measures those
 // that are variables or are kept in the library's raw storage.
 func (d *Debug) addDeclared(x *index) {
 	var missing []int32
@@ -138,14 +145,15 @@ func (d *Debug) addDeclared(x *index) {
 	for _, room := range d.Rooms {
 		used[room.Key] = true
 	}
-	// In an image, or beside a type unit, another entry may define it.
-	missing = slices.DeleteFunc(missing, func(i int32) bool { return !x.scopes[i].hasCode && !used[x.scopes[i].key] })
-	defined := make(map[uint64]bool, len(d.Types))
+	// Beside a type unit, another entry may define it. Each compilation of an image has to by itself.
+	defined := map[uint64]bool{}
 	for _, t := range d.Types {
 		defined[t.Key] = true
 	}
 	for _, i := range missing {
-		d.OnlyDeclares += int(bit(!defined[x.scopes[i].key]))
+		if sc := &x.scopes[i]; !defined[sc.key] || x.file.Kind != object.Relocatable {
+			d.Declared = append(d.Declared, Declared{sc.key, x.spot(sc.at), sc.hasCode || used[sc.key]})
+		}
 	}
 }
 

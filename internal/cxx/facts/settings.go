@@ -18,13 +18,13 @@ var layoutFlags = []string{
 type Settings struct {
 	Flags  []string // in order, with each macro as -DNAME or -DNAME=value
 	Macros bool     // they include the macros of its command line
-}
 
-var settings object.Memo[Settings]
+	digest uint64
+}
 
 // Settings returns the unit's recorded flags and macros.
 func (u *Unit) Settings() Settings {
-	return settings.Get(u.File, func() Settings {
+	u.settingsOnce.Do(func() {
 		compiler := u.Debug().Compiler
 		s := Settings{Macros: compiler.IsClang() && len(compiler.Flags) > 0}
 		for _, flag := range compiler.Flags {
@@ -33,7 +33,7 @@ func (u *Unit) Settings() Settings {
 			}
 		}
 		// The compilations of an image each have their own macros.
-		if !u.File.Linked() && u.hasSection(".debug_mac") {
+		if u.File.Kind == object.Relocatable && u.hasSection(".debug_mac") {
 			for _, macro := range predefined.Of(u) {
 				if s.Macros = true; !strings.HasPrefix(macro, "__") && !strings.HasPrefix(macro, "_STDC_PREDEF") {
 					s.Flags = append(s.Flags, "-D"+strings.TrimSuffix(strings.Replace(macro, " ", "=", 1), "=1"))
@@ -42,8 +42,11 @@ func (u *Unit) Settings() Settings {
 		}
 		slices.Sort(s.Flags)
 		s.Flags = slices.Compact(s.Flags)
-		return s
+		words := slices.Concat([]string{compiler.Name}, compiler.CodeFlags(), s.Flags)
+		s.digest = mix(NameKey(strings.Join(words, " ")), bit(compiler.Optimized), bit(u.HasCopies() && u.Asserts()))
+		u.settings = s
 	})
+	return u.settings
 }
 
 // Macro returns the flags that set a macro.
@@ -91,13 +94,5 @@ func (u *Unit) Spells(text string) bool {
 	return false
 }
 
-var builds object.Memo[uint64]
-
 // Build sums up all that is recorded of how the unit was built and that can bear on its functions.
-func (u *Unit) Build() uint64 {
-	return builds.Get(u.File, func() uint64 {
-		compiler := u.Debug().Compiler
-		words := slices.Concat([]string{compiler.Name}, compiler.CodeFlags(), u.Settings().Flags)
-		return mix(NameKey(strings.Join(words, " ")), bit(compiler.Optimized), bit(u.Asserts()))
-	})
-}
+func (u *Unit) Build() uint64 { return u.Settings().digest }

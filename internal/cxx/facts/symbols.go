@@ -26,7 +26,7 @@ func (u *Unit) Symbols() *Symbols {
 	u.symbolsOnce.Do(func() {
 		u.symbols = &Symbols{}
 		if u.linkage != nil {
-			for symbol := range u.externals() {
+			for symbol := range u.Externals() {
 				u.symbols.add(u.File, symbol)
 			}
 			return

@@ -22,10 +22,12 @@ type Unit struct {
 
 	linkage    *object.Linkage // of an image
 	describers []*object.File  // have its debug information
+	within     *inImage        // of one compilation in an image
 
-	debugOnce, symbolsOnce sync.Once
-	debug                  *Debug
-	symbols                *Symbols
+	debugOnce, symbolsOnce, settingsOnce sync.Once
+	settings                             Settings
+	debug                                *Debug
+	symbols                              *Symbols
 }
 
 // Copy is one unit's definition of a name. Its Symbol is undefined where the unit has only inlined the function.
@@ -71,7 +73,15 @@ func (u *Unit) Debug() *Debug {
 // Names yields the names through which the unit can meet another, and whether it defines each.
 func (u *Unit) Names() iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
-		for symbol := range u.externals() {
+		if u.within != nil {
+			for name, symbol := range u.linkedNames() {
+				if !yield(name, symbol != nil) {
+					return
+				}
+			}
+			return
+		}
+		for symbol := range u.Externals() {
 			if !yield(symbol.Name, symbol.Section != object.Undefined) {
 				return
 			}
@@ -79,7 +89,8 @@ func (u *Unit) Names() iter.Seq2[string, bool] {
 	}
 }
 
-func (u *Unit) externals() iter.Seq[*object.Symbol] {
+// Externals yields the symbols that other units can see, and those that the unit leaves undefined.
+func (u *Unit) Externals() iter.Seq[*object.Symbol] {
 	return func(yield func(*object.Symbol) bool) {
 		if u.linkage == nil {
 			for i := range u.File.Symbols {
@@ -107,6 +118,9 @@ func isOwnExport(e *object.Export) bool { return !e.Stub && !e.Copied && !e.Reti
 
 // Definition returns the unit's definition of an external name, or nil.
 func (u *Unit) Definition(name string) *object.Symbol {
+	if u.within != nil {
+		return u.linkedNames()[name]
+	}
 	if u.linkage != nil {
 		for export := range u.linkage.Exported(object.KeyOf(name)) {
 			if isOwnExport(export) {
@@ -124,7 +138,13 @@ func (u *Unit) Definition(name string) *object.Symbol {
 }
 
 // Imports reports whether the unit uses a name that it does not define.
-func (u *Unit) Imports(name string) bool { return importsOf(u.File)[name] || u.isCopied(name) }
+func (u *Unit) Imports(name string) bool {
+	if u.within != nil {
+		symbol, used := u.linkedNames()[name]
+		return used && symbol == nil
+	}
+	return importsOf(u.File)[name] || u.isCopied(name)
+}
 
 // isCopied reports whether an executable has room of its own for a library's variable, which hides the import.
 func (u *Unit) isCopied(name string) bool {

@@ -1,10 +1,13 @@
 package facts
 
 import (
+	"cmp"
 	"debug/dwarf"
+	"iter"
 	"maps"
 	"slices"
 
+	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -33,33 +36,57 @@ func (u *Uses) add(key uint64, route Route) bool {
 	return (*u)[key] != before
 }
 
+// Disputed is some types whose uses are asked for.
+type Disputed struct {
+	keys   map[uint64]bool
+	digest uint64
+}
+
+// DisputedTypes returns those with some keys.
+func DisputedTypes(keys iter.Seq[uint64]) Disputed {
+	d := Disputed{keys: map[uint64]bool{}}
+	for key := range keys {
+		d.keys[key], d.digest = true, d.digest+key
+	}
+	return d
+}
+
 // Usage is what a unit does with the disputed types.
 type Usage struct {
 	Symbols map[string]Uses // for the external ones that it defines
 	Stored  map[uint64]bool // the types that one of its variables is, or holds
 }
 
-var usages object.Memo[*work.Memo[uint64, *Usage]]
+// usages has a Usage for the root of each compilation, by Disputed.digest.
+var usages object.Memo[*work.Memo[uint64, map[Spot]*Usage]]
 
-// Usage works out which of some types, whose keys are in order, the unit's functions and variables use.
-func (u *Unit) Usage(keys []uint64) *Usage {
-	var asked uint64
-	disputed := map[uint64]bool{}
-	for _, key := range keys {
-		asked, disputed[key] = mix(asked, key, 0), true
-	}
+// Usage works out which of some types the unit's functions and variables use.
+func (u *Unit) Usage(types Disputed) *Usage {
 	whole := &Usage{map[string]Uses{}, map[uint64]bool{}}
 	for _, file := range u.Describers() {
-		known := usages.Get(file, func() *work.Memo[uint64, *Usage] { return new(work.Memo[uint64, *Usage]) })
-		usage := known.Get(asked, func() *Usage { return usageOf(file, disputed) })
-		maps.Copy(whole.Symbols, usage.Symbols)
-		maps.Copy(whole.Stored, usage.Stored)
+		known := usages.Get(file, func() *work.Memo[uint64, map[Spot]*Usage] {
+			return new(work.Memo[uint64, map[Spot]*Usage])
+		})
+		parts := known.Get(types.digest, func() map[Spot]*Usage { return usageOf(file, types.keys) })
+		if u.within != nil {
+			return cmp.Or(parts[u.within.root], whole)
+		}
+		for _, part := range parts {
+			for name, uses := range part.Symbols {
+				merged := whole.Symbols[name]
+				for key, route := range uses {
+					merged.add(key, route)
+				}
+				whole.Symbols[name] = merged
+			}
+			maps.Copy(whole.Stored, part.Stored)
+		}
 	}
 	return whole
 }
 
-func usageOf(file *object.File, disputed map[uint64]bool) *Usage {
-	usage := &Usage{map[string]Uses{}, map[uint64]bool{}}
+func usageOf(file *object.File, disputed map[uint64]bool) map[Spot]*Usage {
+	parts := map[Spot]*Usage{}
 	_ = eachPart(file, true, func(x *index) { // the first pass has reported any damage
 		g := &typeGraph{index: x, disputed: disputed, nodes: map[die.Ref]*typeNode{}}
 		owners := slices.Concat(x.functions, x.variables)
@@ -68,10 +95,18 @@ func usageOf(file *object.File, disputed map[uint64]bool) *Usage {
 		}
 		g.spread()
 		for e := range x.entries(owners) {
-			g.note(e, usage)
+			written := x.holder(*e, die.DeclFile) // which link-time optimization leaves in its own compilation
+			if written.Unit.IsType {
+				written = *e
+			}
+			root := x.spot(written.Unit.Root.At)
+			if parts[root] == nil {
+				parts[root] = &Usage{map[string]Uses{}, map[uint64]bool{}}
+			}
+			g.note(e, parts[root])
 		}
 	})
-	return usage
+	return parts
 }
 
 // typeGraph has the classes and function types that a file's symbols come to. Types reach one another in cycles,
@@ -196,9 +231,10 @@ func (g *typeGraph) note(e *die.Entry, usage *Usage) {
 			return
 		}
 	}
+	external := g.holder(*e, die.External)
 	for symbol := range g.file.At(addr) {
-		if symbol.Binding != object.Local {
-			usage.Symbols[symbol.Name] = uses
+		if symbol.Binding != object.Local || g.file.Kind != object.Relocatable && external.Is(die.External) {
+			usage.Symbols[cxxname.Bare(symbol.Name)] = uses
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"linkonce/internal/work"
 )
 
-// InLink takes a link's objects as the units.
+// InLink takes a link's objects as the units, and for those that are missing what the binary says of them.
 func InLink(pool *work.Pool, texts *ctext.Reader, l *link.Link) *Scope {
 	s := &Scope{Pool: pool, Texts: texts, Binder: &linker{Link: l}, OneProgram: true}
 	s.Units = make([]*facts.Unit, len(l.Objects))
@@ -20,12 +20,29 @@ func InLink(pool *work.Pool, texts *ctext.Reader, l *link.Link) *Scope {
 		s.Units[i] = facts.OfObject(file)
 	}
 	s.read()
+	if describer := l.Describer(); describer != nil && l.Incomplete {
+		s.addCompilations(l.Binary, describer)
+	}
 	for _, group := range l.Groups() {
 		if len(group.Copies) > 1 && !symname.IsSwift(group.Name) {
 			s.add(group)
 		}
 	}
 	return s
+}
+
+// addCompilations lets the binary's own debug information stand in for the objects that are not at hand.
+func (s *Scope) addCompilations(binary, describer *object.File) {
+	compiled := map[string]bool{}
+	for _, u := range s.Units {
+		compiled[u.Source()] = true
+	}
+	s.Whole = facts.OfObject(describer)
+	for _, u := range facts.InImage(binary, describer) {
+		if !compiled[u.Source()] || u.Source() == "" {
+			s.Units = append(s.Units, u)
+		}
+	}
 }
 
 // linker makes one thing of all that has a name.
@@ -64,6 +81,10 @@ func (l *linker) Definer(_ *facts.Unit, name string) *facts.Unit {
 		return nil
 	})
 }
+
+func (*linker) Needs(_, _ *facts.Unit) bool { return true }
+
+func (l *linker) PassedOver() []link.Copy { return l.Specializations }
 
 func (*linker) LookedUp(*facts.Unit) iter.Seq2[*facts.Unit, string] {
 	return func(func(*facts.Unit, string) bool) {}

@@ -21,6 +21,7 @@ type Scope struct {
 	Binder
 	Units  []*facts.Unit // in the order of the link, or of loading
 	Others []*facts.Unit // take part with their symbols alone
+	Whole  *facts.Unit   // the debug information of the binary, where some of the units are compilations in it
 	// OneProgram says that the units are parts of one binary, so that a C++ name is one thing in all of them.
 	// Images may each keep a type or a function of a name to themselves.
 	OneProgram bool
@@ -41,6 +42,10 @@ type Binder interface {
 	Reaches(from, to *facts.Unit, name string) bool
 	// Definer returns the unit whose definition serves a unit's uses of a name, or nil.
 	Definer(from *facts.Unit, name string) *facts.Unit
+	// Needs reports whether one unit was linked against another.
+	Needs(from, to *facts.Unit) bool
+	// PassedOver returns what may be specializations in archives' members that were not loaded.
+	PassedOver() []link.Copy
 	// LookedUp yields the names that a unit asks another for at run time.
 	LookedUp(from *facts.Unit) iter.Seq2[*facts.Unit, string]
 }

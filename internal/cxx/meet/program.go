@@ -114,6 +114,12 @@ func (l *loader) Definer(from *facts.Unit, name string) *facts.Unit {
 	return nil
 }
 
+func (l *loader) Needs(from, to *facts.Unit) bool {
+	return slices.Contains(l.images[from.File].Libraries, l.images[to.File])
+}
+
+func (*loader) PassedOver() []link.Copy { return nil }
+
 // LookedUp yields the plugins' C names that an image spells out, as it must to pass them to dlsym.
 func (l *loader) LookedUp(from *facts.Unit) iter.Seq2[*facts.Unit, string] {
 	return func(yield func(*facts.Unit, string) bool) {

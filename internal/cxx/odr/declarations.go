@@ -11,6 +11,7 @@ import (
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
 	"linkonce/internal/cxxname"
+	"linkonce/internal/object"
 )
 
 // DeclarationConflict is a function or variable that some units use as another type than it is defined with.
@@ -137,7 +138,7 @@ func compareDeclarations(
 // from an archive, and tables of functions of many types, often declare them without parameters.
 func weighUse(n *Notes, c *DeclarationConflict) {
 	declared, user := c.Declared, c.Users[0]
-	if declared == nil || user.File.Linked() || cxxname.IsMangled(declared.Symbol) {
+	if declared == nil || user.File.Kind != object.Relocatable || cxxname.IsMangled(declared.Symbol) {
 		return
 	}
 	isToken := c.Defined != nil && c.Defined.IsFunction || declared.Type.Kind == facts.Byte && !declared.Type.IsArray

@@ -18,6 +18,7 @@ import (
 type DefinitionConflict struct {
 	Conflict
 	compare.Verdict
+	Specialized bool // the first variant is a specialization, which the units of the second have not seen
 }
 
 // IsInlined reports whether one of the two sides has no copy of its own.
@@ -29,27 +30,28 @@ func hasCode(c facts.Copy) bool { return c.Symbol.Defined() }
 
 // Definitions finds the functions that are defined in more than one place.
 func Definitions(s *meet.Scope) Result[*DefinitionConflict] {
-	var notes Notes
-	all := search(s.Pool, slices.Concat(disputedInlined(s, &notes), s.Functions),
-		func(g *link.Group, n *Notes) *DefinitionConflict {
-			return compareDefinitions(s, n, g)
-		})
-	all.add(notes)
-	all.Found = oncePerFunction(all.Found, func(c *DefinitionConflict) (string, compare.Certainty) {
-		return c.Name, c.Certainty
+	all := search(s.Pool, s.Functions, func(group *link.Group, n *Notes) *DefinitionConflict {
+		return compareDefinitions(s, n, s.Copies(group))
 	})
+	inlined := search(s.Pool, disputedInlined(s, &all.Notes), func(copies []facts.Copy, n *Notes) *DefinitionConflict {
+		return compareDefinitions(s, n, copies)
+	})
+	all.add(inlined.Notes)
+	all.Found = oncePerFunction(slices.Concat(inlined.Found, all.Found, specializations(s, &all.Notes)),
+		func(c *DefinitionConflict) (string, compare.Certainty) { return c.Name, c.Certainty })
 	return all
 }
 
-func compareDefinitions(s *meet.Scope, n *Notes, group *link.Group) *DefinitionConflict {
+func compareDefinitions(s *meet.Scope, n *Notes, copies []facts.Copy) *DefinitionConflict {
+	name := copies[0].Symbol.Name
 	var one *facts.Definition
-	if !slices.ContainsFunc(group.Copies, func(c link.Copy) bool {
-		d := s.Copy(c).Written()
+	if !slices.ContainsFunc(copies, func(c facts.Copy) bool {
+		d := c.Written()
 		if one == nil {
 			one = d
 		}
 		return d != nil && !compare.SamePlace(d, one)
-	}) || compare.IsGenerated(group.Name) {
+	}) || compare.IsGenerated(name) {
 		return nil
 	}
 	type key struct {
@@ -57,7 +59,6 @@ func compareDefinitions(s *meet.Scope, n *Notes, group *link.Group) *DefinitionC
 		line          int32
 		digest, build uint64
 	}
-	copies := s.Copies(group)
 	coded := filtered(copies, hasCode)
 	copies = append(withoutDefaults(s, n, coded), slices.DeleteFunc(copies, hasCode)...)
 	variants := groupBy(filtered(copies, func(c facts.Copy) bool { return c.Written() != nil }),
@@ -67,14 +68,14 @@ func compareDefinitions(s *meet.Scope, n *Notes, group *link.Group) *DefinitionC
 			n.failed(err)
 			return key{d.Source.Path, d.Source.MD5, d.Line, digest, c.Build()}
 		})
-	found := surest(n, group.Name, variants, func(i, j int) compare.Verdict {
+	found := surest(n, name, variants, func(i, j int) compare.Verdict {
 		return judgeDefinitions(s, n, variants[i][0], variants[j][0])
 	})
 	if found.sets == nil {
 		return nil
 	}
-	merged := &link.Group{Name: group.Name, Copies: mapped(coded, facts.Copy.Linked)}
-	return &DefinitionConflict{settle(s, n, merged, found.copies(variants), nil), found.verdict}
+	merged := &link.Group{Name: name, Copies: mapped(coded, facts.Copy.Linked)}
+	return &DefinitionConflict{Conflict: settle(s, n, merged, found.copies(variants), nil), Verdict: found.verdict}
 }
 
 // judgeDefinitions weighs where two functions are written together with what their code shows.
@@ -84,6 +85,9 @@ func judgeDefinitions(s *meet.Scope, n *Notes, a, b facts.Copy) compare.Verdict 
 		return places
 	}
 	if !hasCode(a) || !hasCode(b) {
+		if places.Certainty == compare.Likely && (!a.HasCopies() || !b.HasCopies()) {
+			return compare.Unsettled("functions that are written in two places; scan their sources or objects too")
+		}
 		return places.Lowered(compare.Likely, nil)
 	}
 	code := rivalBodies(n, a, b)
@@ -117,28 +121,26 @@ func rivalBodies(n *Notes, a, b facts.Copy) compare.BodyVerdict {
 	return compare.Bodies(compare.Side{Body: ours}, compare.Side{Body: theirs}, compare.Context{})
 }
 
-// disputedInlined returns a group for each function that was inlined from one place, and is defined in another too.
-// It has an undefined copy for each unit that has no code of its own for the function.
-func disputedInlined(s *meet.Scope, n *Notes) (groups []*link.Group) {
+// disputedInlined returns the copies of each function that was inlined from one place, and is defined in another too.
+func disputedInlined(s *meet.Scope, n *Notes) (disputed [][]facts.Copy) {
 	inlined := map[uint64]*facts.Definition{}
-	for _, u := range s.Compared() {
-		maps.Insert(inlined, u.Debug().AllInlined)
+	for i := 0; i < len(s.Compared()) && s.OneProgram; i++ {
+		maps.Insert(inlined, s.Units[i].Debug().AllInlined)
 	}
-	if len(inlined) == 0 || !s.OneProgram {
+	if len(inlined) == 0 {
 		return nil
 	}
 	spots := make([][]facts.Spot, len(s.Units))
 	s.Pool.Each(len(s.Units), func(_, i int) {
 		consider := func(key uint64, d *facts.Definition) bool {
-			if other := inlined[key]; other != nil && d != nil && !compare.SamePlace(d, other) &&
-				!compare.BothSystem(d, other) {
+			if other := inlined[key]; d != nil && !compare.SamePlace(d, other) && !compare.BothSystem(d, other) {
 				spots[i] = append(spots[i], d.Spot)
 			}
 			return true
 		}
 		u := s.Units[i]
 		u.Debug().AllInlined(consider)
-		for j := 0; j < len(u.File.Symbols) && u.Debug().HasLines; j++ {
+		for j := 0; j < len(u.File.Symbols) && u.Debug().HasLines && u.HasCopies(); j++ {
 			symbol := &u.File.Symbols[j]
 			if symbol.Binding != object.Local && u.File.IsCode(symbol) && inlined[facts.NameKey(symbol.Name)] != nil {
 				consider(facts.NameKey(symbol.Name), facts.Copy{Unit: u, Symbol: symbol}.Written())
@@ -147,20 +149,30 @@ func disputedInlined(s *meet.Scope, n *Notes) (groups []*link.Group) {
 	})
 	outlines, errs := facts.Outlines.Read(s.Pool, slices.Concat(spots...), nil)
 	n.failed(errs...)
-	names := mapped(filtered(outlines, func(o *facts.Outline) bool { return o != nil }),
-		func(o *facts.Outline) string { return o.Name })
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		group := &link.Group{Name: name}
-		for _, u := range s.Units {
-			if symbol := u.Definition(name); symbol != nil {
-				group.Copies = append(group.Copies, link.Copy{File: u.File, Symbol: symbol})
-			} else if u.Debug().Inlined(name) != nil {
-				group.Copies = append(group.Copies,
-					link.Copy{File: u.File, Symbol: &object.Symbol{Name: name, Section: object.Undefined}})
-			}
-		}
-		groups = append(groups, group)
+	names := map[string]bool{}
+	for _, outline := range filtered(outlines, func(o *facts.Outline) bool { return o != nil }) {
+		names[outline.Name] = true
 	}
-	return groups
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		copies := mapped(s.Units, func(u *facts.Unit) facts.Copy { return copyOrInlined(u, name) })
+		if copies = filtered(copies, func(c facts.Copy) bool { return c.Symbol != nil }); len(copies) > 1 {
+			disputed = append(disputed, copies)
+		}
+	}
+	return disputed
+}
+
+// copyOrInlined returns a unit's copy of a function. It is undefined where the unit has only inlined it, and has no
+// Symbol where the unit has neither.
+func copyOrInlined(u *facts.Unit, name string) facts.Copy {
+	c := facts.Copy{Unit: u}
+	if u.HasCopies() {
+		for c.Symbol = range u.File.Named(name) { // an image need not export it
+			return c
+		}
+	}
+	if u.Debug().Inlined(name) != nil {
+		c.Symbol = &object.Symbol{Name: name, Section: object.Undefined}
+	}
+	return c
 }

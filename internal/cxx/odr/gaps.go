@@ -11,6 +11,9 @@ import (
 // Undescribed notes the units whose debug information lacks something, and the errors from reading it.
 // Units in C count only with alsoC.
 func Undescribed(s *meet.Scope, what string, has func(*facts.Debug) bool, alsoC bool) (n Notes) {
+	if s.Whole != nil {
+		n.failed(s.Whole.Debug().Err)
+	}
 	for _, u := range s.Compared() {
 		symbols, debug := u.Symbols(), u.Debug()
 		// Swift's objects borrow some C++ names, which nobody wrote.
@@ -31,14 +34,43 @@ func (n *Notes) blind(why string, u *facts.Unit) {
 	n.Unknown = append(n.Unknown, Gap{why, []*facts.Unit{u}})
 }
 
-// OnlyDeclaring notes the units that depend on a class whose layout their compiler left out.
+// OnlyDeclaring notes the units that only declare a class whose layout their compiler may have left out.
 func OnlyDeclaring(s *meet.Scope) (n Notes) {
+	if s.Whole != nil && s.Whole.Debug().Merged && s.Whole.Debug().Language == die.CXX {
+		n.blind("dsymutil and Clang's link-time optimization keep one C++ type of each name; "+
+			"scan the objects of a build without that", s.Whole)
+	}
+	described := map[uint64]facts.TypeRef{}
 	for _, u := range s.Compared() {
-		if debug := u.Debug(); debug.OnlyDeclares > 0 && debug.HasTypes {
-			flag := "-femit-class-debug-always"
-			if debug.Compiler.IsClang() {
-				flag = "-fstandalone-debug"
+		for _, t := range u.Debug().Types {
+			if t.HasMethods && !described[t.Key].HasVirtuals {
+				described[t.Key] = t
 			}
+		}
+	}
+	for _, u := range s.Compared() {
+		debug := u.Debug()
+		flag := "-femit-class-debug-always"
+		if debug.Compiler.IsClang() {
+			flag = "-fstandalone-debug"
+		}
+		// With the flag, which is the default for Apple's targets, the source itself only declares what is left.
+		passed := slices.Contains(debug.Compiler.Flags, flag) ||
+			u.File.Traits().DebugBundles && !slices.Contains(debug.Compiler.Flags, "-fno-standalone-debug")
+		var own map[uint64]bool
+		if debug.HasTypes && slices.ContainsFunc(debug.Declared, func(c facts.Declared) bool {
+			other := described[c.Key]
+			if !c.Used && (passed || !other.HasVirtuals && (!other.HasMethods || !debug.Compiler.IsClang())) {
+				return false
+			}
+			if own == nil {
+				own = map[uint64]bool{}
+				for _, t := range debug.Types {
+					own[t.Key] = true
+				}
+			}
+			return !own[c.Key]
+		}) {
 			n.blind("debug information that only declares some classes; compile with "+flag, u)
 		}
 	}

@@ -21,10 +21,11 @@ func (s *typeSearch) comparePacked() {
 	if len(packed) == 0 {
 		return
 	}
-	s.Pool.Each(len(s.Units), func(_, i int) { facts.LibraryTypes.Of(s.Units[i]) })
-	s.compare(func(u *facts.Unit) []facts.TypeRef {
-		return filtered(facts.LibraryTypes.Of(u), func(t facts.TypeRef) bool { return packed[t.Key] })
-	})
+	typesOf := func(u *facts.Unit) []facts.TypeRef {
+		return u.LibraryTypes(func(key uint64) bool { return packed[key] })
+	}
+	s.Pool.Each(len(s.Units), func(_, i int) { typesOf(s.Units[i]) })
+	s.compare(typesOf)
 	for key := range packed {
 		s.pairs[key] = filtered(s.pairs[key], func(c *TypeConflict) bool {
 			c.OfLibrary = true

@@ -150,7 +150,7 @@ func (s *typeSearch) passedBy(a *facts.Unit) map[string]*TypeConflict {
 		return nil
 	}
 	found := map[string]*TypeConflict{}
-	for name, uses := range a.Usage(slices.Sorted(maps.Keys(s.pairs))).Symbols {
+	for name, uses := range a.Usage(facts.DisputedTypes(maps.Keys(s.pairs))).Symbols {
 		for key, route := range uses {
 			c := s.pairs[key][0]
 			if route&facts.Passed != 0 && (found[name] == nil || c.Variants[0].Text < found[name].Variants[0].Text) {

@@ -45,7 +45,8 @@ func (s *typeSearch) findSharing() {
 	}
 	units := filtered(s.Units, func(u *facts.Unit) bool { return sh.views[u] != nil })
 	usages := make([]*facts.Usage, len(units))
-	s.Pool.Each(len(units), func(_, i int) { usages[i] = units[i].Usage(slices.Sorted(maps.Keys(sh.views[units[i]]))) })
+	disputed := facts.DisputedTypes(maps.Keys(s.pairs))
+	s.Pool.Each(len(units), func(_, i int) { usages[i] = units[i].Usage(disputed) })
 	if s.Pool.Context.Err() != nil {
 		return
 	}
@@ -149,7 +150,8 @@ func weighTail(c *TypeConflict, stores func(*facts.Unit) bool) {
 // Keeper returns the variant whose definition of the shared symbol the link keeps, with its unit if that is known.
 func (c *TypeConflict) Keeper(s *meet.Scope) (kept *TypeVariant, from *facts.Unit, err error) {
 	var units []*facts.Unit
-	if group := s.Group(c.Shared); group != nil {
+	if group := s.Group(c.Shared); group != nil && c.Variants[0].Units[0].HasCopies() &&
+		c.Variants[1].Units[0].HasCopies() {
 		winner, err := s.Winner(group, nil)
 		if err != nil {
 			return nil, nil, err

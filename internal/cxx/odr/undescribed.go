@@ -49,7 +49,8 @@ func offers(s *meet.Scope) map[uint64][]offer {
 
 // hidesPrototypes reports whether an object is unoptimized C from Clang.
 func hidesPrototypes(u *facts.Unit) bool {
-	return u.Debug().Language == die.C && !u.File.Linked() && u.Debug().Compiler.IsClang() && u.IsUnoptimized()
+	return u.Debug().Language == die.C && u.File.Kind == object.Relocatable && u.Debug().Compiler.IsClang() &&
+		u.IsUnoptimized()
 }
 
 func compareUndescribed(s *meet.Scope, n *Notes) (found []*DeclarationConflict) {
@@ -74,6 +75,9 @@ func compareUses(s *meet.Scope, n *Notes, user *facts.Unit, offered map[uint64][
 			c.Declared, c.Defined = signatureOf(s, declared), signatureOf(s, o.said)
 			found = append(found, c)
 		}
+	}
+	if len(user.Symbols().Imports) == 0 {
+		return nil
 	}
 	declared := map[uint64]*facts.External{}
 	for i, e := range user.Debug().Externals {

@@ -1,0 +1,86 @@
+package odr
+
+import (
+	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
+	"linkonce/internal/object"
+)
+
+// specializations finds the explicit specializations of which another unit has its own instance, made from the
+// template. A compiler makes every instance link-once, and only a specialization an ordinary definition. A unit that
+// had seen it declared would have called it, so this needs no debug information.
+func specializations(s *meet.Scope, n *Notes) (found []*DefinitionConflict) {
+	strong := map[uint64][]facts.Copy{}
+	add := func(c facts.Copy) {
+		if c.IsStrong() && c.Symbol.Binding == object.Global && cxxname.MayBeTemplate(c.Symbol.Name) && c.IsCode() {
+			strong[facts.NameKey(c.Symbol.Name)] = append(strong[facts.NameKey(c.Symbol.Name)], c)
+		}
+	}
+	for _, c := range s.PassedOver() {
+		add(s.Copy(c))
+	}
+	units := filtered(s.Units, func(u *facts.Unit) bool { return u.HasCopies() && u.Symbols().HasCXX })
+	for i := 0; i < len(units) && len(s.Units) > 1; i++ {
+		for symbol := range units[i].Externals() {
+			add(facts.Copy{Unit: units[i], Symbol: symbol})
+		}
+	}
+	if len(strong) == 0 {
+		return nil
+	}
+	all := search(s.Pool, filtered(s.Units, (*facts.Unit).HasCopies),
+		func(u *facts.Unit, n *Notes) *[]*DefinitionConflict {
+			var own []*DefinitionConflict
+			consider := func(key uint64, _ *facts.Definition) bool {
+				for _, special := range strong[key] {
+					if c := judgeInstance(s, n, special, u); c != nil {
+						own = append(own, c)
+					}
+				}
+				return true
+			}
+			u.Debug().AllInlined(consider)
+			for i := range u.File.Symbols {
+				if symbol := &u.File.Symbols[i]; symbol.Binding != object.Global && u.File.IsCode(symbol) {
+					consider(facts.NameKey(symbol.Name), nil)
+				}
+			}
+			return &own
+		})
+	n.add(all.Notes)
+	for _, each := range all.Found {
+		found = append(found, *each...)
+	}
+	return found
+}
+
+func judgeInstance(s *meet.Scope, n *Notes, special facts.Copy, u *facts.Unit) *DefinitionConflict {
+	symbol := special.Symbol.Name
+	if special.Unit == u || !s.Needs(u, special.Unit) {
+		return nil
+	}
+	name, instance := cxxname.Parse(symbol), copyOrInlined(u, symbol)
+	if !name.Template || !name.IsUsers() || !name.HasLinkage() || instance.Symbol == nil ||
+		instance.Symbol.Binding == object.Global {
+		return nil
+	}
+	var v compare.Verdict
+	switch {
+	case special.Written() != nil && instance.Written() != nil:
+		v = judgeDefinitions(s, n, special, instance)
+	// An image's linker has made its hidden instances local, and so it has a specialization that it links statically.
+	case hasCode(instance) && !instance.Symbol.LinkOnce() && !rivalBodies(n, special, instance).IsDifferent():
+	case hasCode(instance) && rivalBodies(n, special, instance).Outcome == compare.Same:
+		v = compare.Differs(compare.Likely, "").Lowered(compare.Possible, excuse.AlikeSoFar)
+	default:
+		v = compare.Differs(compare.Likely, "")
+	}
+	if n.note(symbol, v, u); !v.IsDifferent() {
+		return nil
+	}
+	conflict := Conflict{Name: symbol, Variants: [][]facts.Copy{{special}, {instance}}, Kept: -1}
+	return &DefinitionConflict{conflict, v, true}
+}
