@@ -12,7 +12,6 @@ import (
 	"linkonce/internal/link"
 	"linkonce/internal/link/match"
 	"linkonce/internal/object"
-	"linkonce/internal/run"
 	"linkonce/internal/swift/asynclink"
 	"linkonce/internal/swift/frame"
 	"linkonce/internal/swift/sites"
@@ -112,7 +111,7 @@ func rowMarks(accesses []frame.Access) map[uint32]string {
 
 // sourceLines returns a function that gives an instruction's line, from the binary's DWARF or the body's object's.
 func (e *explainer) sourceLines(l *link.Link, h *asynclink.Traced) func(pc uint64) string {
-	linked, _ := run.Cache[sites.Finder](e.Run).Binary(h.Code.File, cmp.Or(l.Debug, h.Code.File), h.Code.Image)
+	linked, _ := sites.Binary(h.Code.File, cmp.Or(l.Debug, h.Code.File), h.Code.Image)
 	var (
 		from   *object.File
 		placed []match.Placed
@@ -128,7 +127,7 @@ func (e *explainer) sourceLines(l *link.Link, h *asynclink.Traced) func(pc uint6
 		}
 		for _, part := range placed {
 			if pc-part.Addr < from.Extent(part.Symbol) {
-				source, _ := run.Cache[sites.Finder](e.Run).Object(from)
+				source, _ := sites.Object(from)
 				if place, ok := source.UserPlace(part.Symbol.Addr + pc - part.Addr); ok {
 					return e.position(from, place)
 				}

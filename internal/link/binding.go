@@ -189,7 +189,7 @@ func fitting(image *Image, wanted *object.Import, key object.Key) (current *obje
 
 // firstUnique returns the unique definition that the loader meets first, whatever its version and scope.
 func (p *Program) firstUnique(key object.Key) Definition {
-	for image := range p.relocationOrder() {
+	for image := range p.RelocationOrder() {
 		for wanted := range image.Imported(key) {
 			found, _ := p.search(image, wanted, key)
 			switch {
@@ -204,8 +204,8 @@ func (p *Program) firstUnique(key object.Key) Definition {
 	return Definition{}
 }
 
-// relocationOrder yields the images as ld.so relocates them: stage by stage, and each after those that it needs.
-func (p *Program) relocationOrder() iter.Seq[*Image] {
+// RelocationOrder yields the images as ld.so relocates them: stage by stage, and each after those that it needs.
+func (p *Program) RelocationOrder() iter.Seq[*Image] {
 	p.orderOnce.Do(func() {
 		seen := map[*Image]bool{nil: true}
 		var visit func(*Image)

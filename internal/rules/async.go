@@ -76,7 +76,7 @@ func asyncFinding(
 	for _, i := range copiesToLocate(definitions, first) {
 		d := definitions[i]
 		if body, _ := d.Body(); body != nil {
-			source, _ := run.Cache[sites.Finder](p.Run).Object(d.File)
+			source, _ := sites.Object(d.File)
 			found := locateSites(p, d.File, source.OfAsync(symbol, body.Addr, d.Record.Addr))
 			if places = append(places, found...); len(found) > 0 {
 				f.Copies[i].Location = &found[0].Location
@@ -155,11 +155,13 @@ func copiesToLocate(definitions, first asynclink.Definitions) (picked []int) {
 	return picked
 }
 
+var builtCopies object.Memo[finding.ReportedCopy]
+
 // builtCopy starts a copy with what its object records of how it was built.
 func builtCopy(p *run.Pass, file *object.File) finding.ReportedCopy {
-	source, err := run.Cache[sites.Finder](p.Run).Object(file)
+	source, err := sites.Object(file)
 	p.Failed(err)
-	return run.Cache[object.Memo[finding.ReportedCopy]](p.Run).Get(file, func() finding.ReportedCopy {
+	return builtCopies.Get(file, func() finding.ReportedCopy {
 		built := finding.ReportedCopy{Object: file.Name, MinOS: file.Build().MinOS}
 		built.Compiler, built.Optimized = source.Compiler()
 		return built

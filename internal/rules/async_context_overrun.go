@@ -111,7 +111,7 @@ func contextNoun(coroutine bool) string {
 
 // placesInCode finds lines in the DWARF of the binary, or of its debug file.
 func placesInCode(p *run.Pass, h *asynclink.Traced) []sourcePlace {
-	source, err := run.Cache[sites.Finder](p.Run).Binary(h.Code.File, cmp.Or(p.Link.Debug, h.Code.File), h.Code.Image)
+	source, err := sites.Binary(h.Code.File, cmp.Or(p.Link.Debug, h.Code.File), h.Code.Image)
 	p.Failed(err)
 	return locateSites(p, h.Code.File, source.OfAsync(h.Name, h.Entry, h.Record))
 }

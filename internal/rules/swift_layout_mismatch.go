@@ -39,10 +39,10 @@ var layoutLevels = map[layout.Difference]finding.Level{
 	layout.FieldPlaces: finding.Error, layout.Extents: finding.Error,
 }
 
-func importedTypes(p *run.Pass, image *object.File) []layout.Imported {
-	return run.Cache[object.Memo[[]layout.Imported]](p.Run).Get(image, func() []layout.Imported {
-		return layout.Imports(image)
-	})
+var importsOfImage object.Memo[[]layout.Imported]
+
+func importedTypes(image *object.File) []layout.Imported {
+	return importsOfImage.Get(image, func() []layout.Imported { return layout.Imports(image) })
 }
 
 func findLayoutsInLink(p *run.Pass) {
@@ -60,7 +60,7 @@ func findLayoutsInLink(p *run.Pass) {
 	}
 	// A binary shows the losing copies on ELF, and those that a prelink made local.
 	if binary := p.Link.Binary; binary != nil && binary.Linked() {
-		for _, c := range layout.Within(binary, importedTypes(p, binary)) {
+		for _, c := range layout.Within(binary, importedTypes(binary)) {
 			if !reported[c.Name] {
 				reportLayouts(p, c, "The runtime uses one of them for all; scan the objects too to see whose they are.")
 			}
@@ -73,8 +73,7 @@ func findLayoutsInProgram(p *run.Pass) {
 	for _, image := range p.Program.Own() {
 		images = append(images, image.File)
 	}
-	typesOf := func(image *object.File) []layout.Imported { return importedTypes(p, image) }
-	for _, c := range layout.Between(images, typesOf) {
+	for _, c := range layout.Between(images, importedTypes) {
 		reportLayouts(p, c, "The runtime keeps the metadata that is asked for first, and gives it to every image.")
 	}
 }
@@ -119,7 +118,7 @@ func reportLayouts(p *run.Pass, c *layout.Conflict, consequence string) {
 		other := &c.Variants[max(1-i, 0)].Layout
 		text.Evidence = append(text.Evidence, "In "+fileNames(v.Files)+": "+v.Describe(other)+".")
 		if file := v.Files[0]; !file.Linked() {
-			source, _ := run.Cache[sites.Finder](p.Run).Object(file)
+			source, _ := sites.Object(file)
 			if found := locateSites(p, file, source.OfType(c.Type)); len(found) > 0 {
 				f.Copies[first].Location = &found[0].Location
 				places = append(places, found[0])

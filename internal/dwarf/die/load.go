@@ -78,6 +78,14 @@ func Open(file *object.File) *Data {
 	return d.open()
 }
 
+// OpenOwn is Open without the units that the file imports from others, such as Clang's modules.
+func OpenOwn(file *object.File) *Data {
+	l := new(Loader)
+	d := l.reset(&l.data, file, "")
+	d.findSupplement()
+	return d.readAllUnits()
+}
+
 // reset finds a file's sections with a suffix, and reads none yet.
 func (l *Loader) reset(d *Data, file *object.File, suffix string) *Data {
 	*d = Data{file: file, loader: l, sections: d.sections}

@@ -21,12 +21,9 @@ type PrivateBodies struct {
 
 // bodyKind is the copies with one digest.
 type bodyKind struct {
-	match.Digest
-	builds map[string]bool
+	builds  map[string]bool // none if its code is mixed with that of its neighbours
+	callees []string        // in order, each once
 }
-
-// mostKindsCompared bounds the search for two that differ, which goes by pairs.
-const mostKindsCompared = 32
 
 // PrivateBodies compares the bodies. buildOf says how an object was built, in any words.
 func (p *Pair) PrivateBodies(buildOf func(*object.File) string) (bodies PrivateBodies, err error) {
@@ -34,6 +31,7 @@ func (p *Pair) PrivateBodies(buildOf func(*object.File) string) (bodies PrivateB
 		return PrivateBodies{}, nil
 	}
 	var kinds []bodyKind
+	var isMixed []bool
 	indexOf := map[uint64]int{}
 	for _, d := range p.Definitions {
 		body, err := d.Body()
@@ -46,7 +44,8 @@ func (p *Pair) PrivateBodies(buildOf func(*object.File) string) (bodies PrivateB
 		}
 		if _, seen := indexOf[digest.Sum]; !seen {
 			indexOf[digest.Sum] = len(kinds)
-			kinds = append(kinds, bodyKind{digest, map[string]bool{}})
+			kinds = append(kinds, bodyKind{map[string]bool{}, callees(digest)})
+			isMixed = append(isMixed, mixed(digest))
 			bodies.Kinds = append(bodies.Kinds, nil)
 		}
 		bodies.Kinds[indexOf[digest.Sum]] = append(bodies.Kinds[indexOf[digest.Sum]], d)
@@ -54,44 +53,67 @@ func (p *Pair) PrivateBodies(buildOf func(*object.File) string) (bodies PrivateB
 	if len(kinds) < 2 {
 		return bodies, nil
 	}
-	kinds = kinds[:min(len(kinds), mostKindsCompared)]
 	for i, kind := range kinds {
 		for _, d := range bodies.Kinds[i] {
-			kind.builds[buildOf(d.File)] = true
+			if !isMixed[i] {
+				kind.builds[buildOf(d.File)] = true
+			}
 		}
-		bodies.Differ = bodies.Differ || slices.ContainsFunc(kinds[:i], kind.differsFrom)
 	}
+	bodies.Differ = shareABuild(kinds) || callApart(kinds)
 	return bodies, nil
 }
 
-func (k bodyKind) differsFrom(other bodyKind) bool {
-	if !k.mixed() && !other.mixed() {
-		for build := range k.builds {
-			if other.builds[build] {
+// shareABuild reports whether two kinds were built in one way, so that only their source can part them.
+func shareABuild(kinds []bodyKind) bool {
+	seen := map[string]bool{}
+	for _, kind := range kinds {
+		for build := range kind.builds {
+			if seen[build] {
+				return true
+			}
+			seen[build] = true
+		}
+	}
+	return false
+}
+
+// callApart reports whether two kinds each call something, and nothing that the other does.
+func callApart(kinds []bodyKind) bool {
+	var lists [][]string
+	for _, kind := range kinds {
+		if len(kind.callees) > 0 {
+			lists = append(lists, kind.callees)
+		}
+	}
+	slices.SortFunc(lists, slices.Compare)
+	lists = slices.CompactFunc(lists, slices.Equal)
+	for i, ours := range lists {
+		for _, theirs := range lists[:i] {
+			if !slices.ContainsFunc(ours, func(name string) bool { return slices.Contains(theirs, name) }) {
 				return true
 			}
 		}
 	}
-	ours, theirs := k.callees(), other.callees()
-	return len(ours) > 0 && len(theirs) > 0 &&
-		!slices.ContainsFunc(ours, func(name string) bool { return slices.Contains(theirs, name) })
+	return false
 }
 
 // callees names the Swift symbols that a body uses, with a record standing for its function.
-func (k bodyKind) callees() (names []string) {
-	for _, name := range k.External {
+func callees(body match.Digest) (names []string) {
+	for _, name := range body.External {
 		if symname.IsSwift(name) {
 			names = append(names, frame.BodyName(name))
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 var sharedCode = regexp.MustCompile(`^OUTLINED_FUNCTION_|Tm(\.\d+)?$`)
 
 // mixed reports whether the body uses code that was merged or outlined, or a part of a callee that was inlined.
-func (k bodyKind) mixed() bool {
-	return slices.ContainsFunc(k.Private, func(name string) bool {
-		return sharedCode.MatchString(name) || !slices.Contains(k.Private, mangling.WholeFunction(name))
+func mixed(body match.Digest) bool {
+	return slices.ContainsFunc(body.Private, func(name string) bool {
+		return sharedCode.MatchString(name) || !slices.Contains(body.Private, mangling.WholeFunction(name))
 	})
 }

@@ -33,9 +33,6 @@ type Conflict struct {
 	Worst    Difference
 }
 
-// mostVariants bounds the comparison, which goes by pairs.
-const mostVariants = 32
-
 // add files a copy under the variant that it agrees with.
 func (c *Conflict) add(file *object.File, layout Layout) {
 	worst := None
@@ -58,9 +55,8 @@ func (c *Conflict) add(file *object.File, layout Layout) {
 		}
 		return
 	}
-	if c.Worst = max(c.Worst, worst); len(c.Variants) < mostVariants {
-		c.Variants = append(c.Variants, Variant{layout, []*object.File{file}})
-	}
+	c.Worst = max(c.Worst, worst)
+	c.Variants = append(c.Variants, Variant{layout, []*object.File{file}})
 }
 
 // Shared returns the manglings of the types of which several objects in a link state a layout.
@@ -93,9 +89,9 @@ func InLink(l *link.Link, mangled string) (*Conflict, error) {
 	}
 	conflict := &Conflict{Type: mangled}
 	for _, file := range files {
-		r, s := reader{file: file}, symbols[file]
-		if conflict.add(file, r.layout(s[0], s[1], s[2], s[3])); r.err != nil {
-			return nil, r.err
+		r, s := newReader(file), symbols[file]
+		if conflict.add(file, r.layout(s[0], s[1], s[2], s[3])); r.Err != nil {
+			return nil, r.Err
 		}
 	}
 	if conflict.Worst == None {
@@ -116,7 +112,7 @@ func copiesOf(l *link.Link, name string) []link.Copy {
 func (r *reader) layout(metadata, witnesses, builtin, fields *object.Symbol) (l Layout) {
 	var offsets []int64
 	if metadata != nil {
-		l.Extent, offsets = r.metadata(metadata.Addr)
+		l.Extent, offsets = r.fullMetadata(metadata.Addr)
 	}
 	if l.Stride == 0 && witnesses != nil {
 		l.Extent = r.witnessTable(witnesses.Addr)

@@ -6,6 +6,7 @@ import (
 	"github.com/blacktop/go-macho/types/swift"
 
 	"linkonce/internal/object"
+	"linkonce/internal/swift/metadata"
 )
 
 // Imported is a type from C, as an image's reflection metadata describes it. Stripping leaves that in place.
@@ -21,20 +22,20 @@ func Imports(image *object.File) (types []Imported) {
 	if index < 0 {
 		return nil
 	}
-	r, start := reader{file: image}, image.Sections[index].Addr
+	r, start := newReader(image), image.Sections[index].Addr
 	listed := map[uint64]bool{}
 	for at := 0; at+builtinRecordSize <= len(image.Contents(index)); at += builtinRecordSize {
 		record := start + uint64(at)
-		mangled := r.relative(record)
-		if reference := r.bytes(mangled, 6); reference == nil || reference[0] != directReference || reference[5] != 0 {
+		described, rest := r.Reference(r.Relative(record))
+		descriptor := described.Addr
+		if descriptor == metadata.Nowhere || rest != "" {
 			continue
 		}
-		descriptor := r.relative(mangled + 1)
 		if identity, name := r.importedName(descriptor); name != "" {
 			layout := Layout{Extent: r.builtinDescriptor(record)}
 			if !listed[descriptor] { // the entries of losing copies lead to the winner's fields
 				listed[descriptor] = true
-				layout.Fields = r.fieldDescriptor(r.relative(descriptor + contextFields))
+				layout.Fields = r.fieldDescriptor(r.Relative(descriptor + contextFields))
 			}
 			types = append(types, Imported{identity, name, layout})
 		}
@@ -49,9 +50,9 @@ const maxNesting = 16
 func (r *reader) importedName(descriptor uint64) (identity, name string) {
 	const hasImportInfo = 1 << 18
 	for range maxNesting {
-		flags := swift.ContextDescriptorFlags(r.word(descriptor))
-		at := r.relative(descriptor + contextName)
-		own := r.text(at)
+		flags := r.Flags(descriptor)
+		at := r.Relative(descriptor + contextName)
+		own := r.Text(at)
 		switch {
 		case flags.Kind() == swift.CDKindModule && strings.HasPrefix(own, "__C"):
 			return identity, strings.TrimSuffix(name, ".")
@@ -60,9 +61,9 @@ func (r *reader) importedName(descriptor uint64) (identity, name string) {
 		}
 		// More strings can follow the name, each with a letter for its meaning. N gives the name in C.
 		var others string
-		for info := own; flags&hasImportInfo != 0 && info != "" && len(others) < maxName; {
+		for info := own; flags&hasImportInfo != 0 && info != "" && len(others) < metadata.MaxName; {
 			at += uint64(len(info)) + 1
-			if info = r.text(at); strings.HasPrefix(info, "N") {
+			if info = r.Text(at); strings.HasPrefix(info, "N") {
 				own = info[1:]
 			} else {
 				others += " " + info
@@ -70,9 +71,7 @@ func (r *reader) importedName(descriptor uint64) (identity, name string) {
 		}
 		identity = own + strings.TrimRight(others, " ") + "." + identity
 		name = own + "." + name
-		if descriptor = r.relative(descriptor + contextParent); descriptor&1 != 0 {
-			descriptor = r.file.PointerAt(descriptor - 1).Addr
-		}
+		descriptor = r.Follow(descriptor + contextParent).Addr
 	}
 	return "", ""
 }
@@ -126,4 +125,10 @@ func (all *conflicts) found() (found []*Conflict) {
 		}
 	}
 	return found
+}
+
+// ImportedName is for the descriptor of a type from C, of which each client has a copy. It returns what the runtime
+// tells such types apart by, and a readable name. For any other type it returns nothing.
+func ImportedName(file *object.File, descriptor uint64) (identity, name string) {
+	return newReader(file).importedName(descriptor)
 }

@@ -1,6 +1,7 @@
 package mangling
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,7 @@ func (p *parser) declaration(op byte) node {
 func (p *parser) popScope() node {
 	outer := p.pop(scope)
 	if outer.kind&(identifier|module) != 0 {
+		p.modules = append(p.modules, outer.text)
 		return node{kind: module, module: outer.text}
 	}
 	return outer
@@ -62,6 +64,7 @@ func member(outer, name node) node {
 // derived names something that belongs to another symbol, as in "default argument 0 of f(x:)".
 func derived(phrase string, from node) node {
 	from.kind = entity
+	from.about = cmp.Or(from.about, from.text)
 	from.text = phrase + " " + from.text
 	from.local = true
 	return from
@@ -73,6 +76,7 @@ func (p *parser) extension() node {
 	extended := p.pop(nominal)
 	extended.kind = extension
 	extended.module = home.text
+	p.modules = append(p.modules, home.text)
 	extended.text += generics.text
 	return extended
 }

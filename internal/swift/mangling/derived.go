@@ -107,6 +107,8 @@ var (
 		"WOy": "outlined copy of", "WOe": "outlined consume of", "WOr": "outlined retain of",
 		"WOs": "outlined release of", "WOb": "outlined init with take of", "WOc": "outlined init with copy of",
 		"WOd": "outlined assign with take of", "WOf": "outlined assign with copy of", "WOh": "outlined destroy of",
+		"WOB": "outlined init with take of", "WOC": "outlined init with copy of", "WOH": "outlined destroy of",
+		"WOD": "outlined assign with take of", "WOF": "outlined assign with copy of",
 	}
 	ofConformances = map[string]string{
 		"Mc": "protocol conformance descriptor for", "WP": "protocol witness table for",

@@ -42,6 +42,7 @@ type node struct {
 	kind      kind
 	text      string
 	module    string // where it is declared
+	about     string // of a derived symbol, the text of what it is derived from
 	generics  string // of a generic type, such as "<A>"
 	arity     int    // elements of a tuple, or parameters of a function
 	local     bool   // reads as a phrase, so its members are "x in phrase" and not "phrase.x"
@@ -61,15 +62,21 @@ type parser struct {
 	substitutions []node
 	words         []string
 	identifiers   []string
+	modules       []string
 	pushed        int
 	failed        bool
 }
 
-func parse(name string) (node, bool) {
+func run(name string) *parser {
 	p := &parser{rest: withoutPrefix(name), failed: !Is(name)}
 	for p.rest != "" && !p.failed {
 		p.operator()
 	}
+	return p
+}
+
+func parse(name string) (node, bool) {
+	p := run(name)
 	if p.failed || len(p.stack) != 1 || p.stack[0].text == "" {
 		return node{}, false
 	}

@@ -3,13 +3,14 @@
 package nominal
 
 import (
-	"encoding/binary"
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/blacktop/go-macho/types/swift"
 
 	"linkonce/internal/object"
+	"linkonce/internal/swift/metadata"
 )
 
 // The tables of types, of types that cannot be copied, and of protocols, as Mach-O and ELF name them.
@@ -25,11 +26,8 @@ const (
 	accessorField = 12
 )
 
-// Limits far above any real declaration.
-const (
-	maxDepth = 64
-	maxName  = 4096
-)
+// maxDepth is far above any real declaration.
+const maxDepth = 64
 
 // Type is a class, struct, enum or protocol that its source declares once.
 type Type struct {
@@ -51,74 +49,41 @@ func Has(image *object.File) bool {
 // Types returns an image's types. It leaves out those imported from C, of which every client has a copy that the
 // runtime compares by name, and private and local ones, whose names need not be unique even in their module.
 func Types(image *object.File) (types []Type, err error) {
-	r := reader{image, map[uint64]Type{}}
-	for _, table := range tables {
-		index := image.SectionNamed(table)
-		if index < 0 {
+	r := newReader(image)
+	for _, record := range r.Records(tables...) {
+		addr := r.Follow(record).Addr
+		if addr == metadata.Nowhere {
 			continue
 		}
-		section := &image.Sections[index]
-		for at := uint64(0); at+4 <= uint64(len(image.Contents(index))); at += 4 {
-			addr := r.follow(section.Addr + at)
-			if addr == 0 {
-				continue
-			}
-			if len(image.From(addr)) < accessorField {
-				return nil, image.Damaged(section.Offset+at, "a record of a Swift type leads outside the image")
-			}
-			if found := r.context(addr, 0); found.Name != "" && r.flags(addr).IsUnique() {
-				types = append(types, found)
-			}
+		if r.Bytes(addr, accessorField) == nil {
+			r.Damaged(record, "a record of a Swift type leads outside the image")
+			return nil, r.Err
+		}
+		if found := r.context(addr, 0); found.Name != "" && r.Flags(addr).IsUnique() {
+			types = append(types, found)
 		}
 	}
-	return types, nil
+	return types, r.Err
 }
 
+// At names the module, type or protocol of a descriptor. The Name is empty for one that Types would leave out.
+func At(file *object.File, descriptor uint64) Type { return newReader(file).context(descriptor, 0) }
+
 type reader struct {
-	image *object.File
+	*metadata.Reader
 	known map[uint64]Type
 }
 
-func (r reader) word(addr uint64) uint32 {
-	if data := r.image.From(addr); len(data) >= 4 {
-		return binary.LittleEndian.Uint32(data)
-	}
-	return 0
-}
-
-func (r reader) flags(addr uint64) swift.ContextDescriptorFlags {
-	return swift.ContextDescriptorFlags(r.word(addr))
-}
-
-// relative returns where a relative pointer leads, or 0.
-func (r reader) relative(field uint64) uint64 {
-	if offset := int32(r.word(field)); offset != 0 {
-		return field + uint64(offset)
-	}
-	return 0
-}
-
-// follow reads a relative pointer to a descriptor, whose lowest bit says that it leads to a slot.
-func (r reader) follow(field uint64) uint64 {
-	target := r.relative(field)
-	if target&1 != 0 {
-		return r.image.PointerAt(target &^ 3).Addr
-	}
-	return target &^ 3
-}
-
-func (r reader) text(addr uint64) string {
-	data := r.image.From(addr)
-	text, _ := object.CString(data[:min(len(data), maxName)], 0)
-	return text
+func newReader(file *object.File) reader {
+	return reader{&metadata.Reader{File: file}, map[uint64]Type{}}
 }
 
 // context names a descriptor. The Name is empty if it, or a context around it, has none.
 func (r reader) context(addr uint64, depth int) Type {
 	found, known := r.known[addr]
-	if !known && addr != 0 && depth < maxDepth {
+	if !known && addr != metadata.Nowhere && depth < maxDepth {
 		r.known[addr] = Type{} // ends a cycle
-		if found = r.describe(addr, depth+1); len(found.Name) > maxName {
+		if found = r.describe(addr, depth+1); len(found.Name) > metadata.MaxName {
 			found = Type{}
 		}
 		r.known[addr] = found
@@ -127,18 +92,18 @@ func (r reader) context(addr uint64, depth int) Type {
 }
 
 func (r reader) describe(addr uint64, depth int) Type {
-	kind := r.flags(addr).Kind()
-	name := r.relative(addr + nameField)
+	kind := r.Flags(addr).Kind()
+	name := r.Relative(addr + nameField)
 	if kind == swift.CDKindModule {
-		return Type{r.text(name), r.text(name), addr}
+		return Type{r.Text(name), r.Text(name), addr}
 	}
-	parent := r.context(r.follow(addr+parentField), depth)
+	parent := r.context(r.Follow(addr+parentField).Addr, depth)
 	var own string
 	switch {
 	case kind == swift.CDKindExtension:
 		own = r.extended(name, depth)
 	case kind == swift.CDKindProtocol || kind >= swift.CDKindTypeFirst:
-		own = r.text(name)
+		own = r.Text(name)
 	}
 	if parent.Name == "" || own == "" || strings.HasPrefix(parent.Module, "__C") {
 		return Type{}
@@ -148,18 +113,10 @@ func (r reader) describe(addr uint64, depth int) Type {
 
 // extended names an extension by its type, whose mangled name may start with a pointer to a descriptor.
 func (r reader) extended(mangled uint64, depth int) string {
-	const direct, indirect = 1, 2
-	name := r.text(mangled)
-	switch {
-	case name == "":
-	case name[0] == direct:
-		name = r.context(r.relative(mangled+1), depth).Name
-	case name[0] == indirect:
-		slot := r.image.PointerAt(r.relative(mangled + 1))
-		if name = r.context(slot.Addr, depth).Name; name == "" {
-			name = slot.Symbol
-		}
-	case strings.ContainsFunc(name, func(c rune) bool { return c < ' ' }):
+	descriptor, name := r.Reference(mangled)
+	if descriptor != metadata.Null {
+		name = cmp.Or(r.context(descriptor.Addr, depth).Name, descriptor.Symbol)
+	} else if !metadata.IsPlain(name) {
 		name = ""
 	}
 	if name == "" {

@@ -20,10 +20,7 @@ const (
 	maxUses         = 4096 // of one address
 )
 
-// Finder keeps what it has read of each file. The zero value is ready, and it is safe for concurrent use.
-type Finder struct {
-	files object.Memo[*Source]
-}
+var sources object.Memo[*Source]
 
 // Source is the debug information of a file, with the places in its code that use each address.
 type Source struct {
@@ -34,17 +31,17 @@ type Source struct {
 }
 
 // Object returns the source of an object. Damaged debug information counts as none, and gives an error.
-func (f *Finder) Object(file *object.File) (*Source, error) {
-	return f.source(file, file, func() map[uint64][]uint64 { return relocatedUses(file) })
+func Object(file *object.File) (*Source, error) {
+	return sourceOf(file, file, func() map[uint64][]uint64 { return relocatedUses(file) })
 }
 
 // Binary returns the source of a linked binary, whose DWARF is in debug.
-func (f *Finder) Binary(file, debug *object.File, image *frame.Image) (*Source, error) {
-	return f.source(file, debug, image.Uses)
+func Binary(file, debug *object.File, image *frame.Image) (*Source, error) {
+	return sourceOf(file, debug, image.Uses)
 }
 
-func (f *Finder) source(code, debug *object.File, uses func() map[uint64][]uint64) (*Source, error) {
-	s := f.files.Get(code, func() *Source {
+func sourceOf(code, debug *object.File, uses func() map[uint64][]uint64) (*Source, error) {
+	s := sources.Get(code, func() *Source {
 		info, err := debuginfo.Open(debug)
 		return &Source{info, sync.OnceValue(uses), code, err}
 	})

@@ -21,7 +21,7 @@ func TestOfAsync(t *testing.T) {
 		{"deploy-swift6.3-arm64-macos", "App.o", "5sleep3for", "App.swift", "Task.sleep(for:", false},
 	} {
 		file := testutil.File(t, c.folder, c.object)
-		source, err := new(Finder).Object(file)
+		source, err := Object(file)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -42,13 +42,12 @@ func TestOfAsync(t *testing.T) {
 }
 
 func TestFileWithoutDebugInformationHasNoSites(t *testing.T) {
-	var finder Finder
 	file := testutil.File(t, "forwarder-arm64-macos", "Base.o")
-	source, err := finder.Object(file)
+	source, err := Object(file)
 	if sites := source.OfAsync("", 0, 0); sites != nil || err != nil {
 		t.Errorf("got %+v, and error %v", sites, err)
 	}
-	if again, _ := finder.Object(file); again != source {
+	if again, _ := Object(file); again != source {
 		t.Error("the file was read twice")
 	}
 }
