@@ -167,6 +167,7 @@ func (d *decoder) moveImmediate(size uint8) {
 		d.in.Op = instr.Unknown
 	case d.inMemory():
 		d.writesRM(size)
+		d.in.Zero = instr.KeepsFlags
 	default:
 		d.in.Imm = value
 		d.compute(instr.Add, d.rm, instr.None, size)
@@ -187,8 +188,11 @@ func (d *decoder) arithmetic(opcode, size uint8) {
 	}
 	switch {
 	case op == opCmp:
-		if d.readsRM(size); size == 8 && !d.inMemory() {
-			d.in.Zero, d.in.Base, d.in.Index = instr.Compares, to, from
+		if d.readsRM(size); size >= 4 && !d.inMemory() {
+			d.orders(to, size)
+			if d.in.Index = from; size == 8 {
+				d.in.Zero = instr.Compares
+			}
 		}
 	case to == instr.None:
 		d.writesRM(size)
@@ -212,6 +216,8 @@ func (d *decoder) arithmeticImmediate(op, size uint8, value int64) {
 	case op == opCmp:
 		if d.readsRM(size); value == 0 {
 			d.testsZero(size)
+		} else {
+			d.orders(d.rm, size)
 		}
 	case d.inMemory() || class == instr.Unknown:
 		d.writesRM(size)
@@ -254,6 +260,16 @@ func (d *decoder) testsZero(size uint8) {
 	if size == 8 {
 		if d.in.Zero = instr.Tests; !d.inMemory() {
 			d.in.Base = d.rm
+		}
+	} else {
+		d.orders(d.rm, size)
+	}
+}
+
+func (d *decoder) orders(r instr.Reg, size uint8) {
+	if r != instr.None && size >= 4 {
+		if d.in.Zero, d.in.Base = instr.Orders, r; size == 4 {
+			d.in.Flags = instr.Narrow
 		}
 	}
 }

@@ -104,6 +104,8 @@ func decodeImmediate(w word, pc uint64, in *instr.Inst) {
 		}
 		if w&0xfffffc00 == 0xf1000000 { // subs of 0
 			in.Zero = instr.Tests
+		} else if w.bit(29) && in.Reg == instr.None { // cmp, cmn
+			in.Zero = instr.Orders
 		}
 	case 0b011: // memory tags, min and max
 		in.Clobbers = w.regOrStack(0).Bit()
@@ -167,6 +169,8 @@ func decodeRegister(w word, in *instr.Inst) {
 		in.Index, in.Shift = w.reg(16), uint8(w.bits(10, 6))
 		if w&0xffe0fc1f == 0xeb00001f { // cmp
 			in.Zero = instr.Compares
+		} else if w&0x7fe0fc1f == 0x6b00001f {
+			in.Zero = instr.Orders
 		}
 	case w&0xffe0e000 == 0x9a002000: // addpt
 		compute(w, in, instr.Add, w.regOrStack(0), w.regOrStack(5))
@@ -215,6 +219,8 @@ func decodeControl(w word, pc uint64, in *instr.Inst) {
 			in.Zero, in.Base = instr.IfZero+instr.Zero(w.bits(24, 1)), w.reg(0)
 		} else if w.bit(30) && w.bits(1, 4) == 0 { // eq, ne
 			in.Zero = instr.IfZero + instr.Zero(w.bits(0, 1))
+		} else if !w.bit(30) {
+			in.Zero, in.Base, in.Flags = instr.Orders, w.reg(0), instr.Narrow
 		}
 	case w&0x7e000000 == 0x36000000: // tbz, tbnz
 		in.Op, in.Imm = instr.Branch, int64(pc)+w.signed(5, 14)<<2

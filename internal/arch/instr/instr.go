@@ -63,6 +63,7 @@ const (
 	KeepsFlags Zero = iota + 1
 	Tests           // sets the flags by comparing Base, or what a Load reads, with zero
 	Compares        // sets them by comparing Base with Index
+	Orders          // sets them by comparing Base with anything else, or with Narrow its low half
 	IfZero          // a Branch on Base or, without one, on the flags
 	IfNotZero
 )

@@ -71,20 +71,22 @@ type Charter struct {
 	ending    func(name string) StepKind
 	arguments [MaxArguments]instr.Reg
 
-	entry     uint64
-	everyCall bool
-	saved     instr.Mask
-	saves     []int64
-	loops     []uint64            // the heads of those that the code before falls into
-	spills    bool                // the function is not optimized
-	homes     [MaxArguments]Value // and keeps its arguments in these slots
-	tested    Value               // what the flags compare with zero
-	afterCall bool
-	last      instr.Op
-	stopped   bool // the latest call does not return
-	firsts    []int32
-	partial   bool
-	farCalls  map[uint64]uint64 // the identity of the result, for each call that is far from the entry
+	entry      uint64
+	everyCall  bool
+	saved      instr.Mask
+	saves      []int64
+	loops      []uint64            // the heads of those that the code before falls into
+	spills     bool                // the function is not optimized
+	homes      [MaxArguments]Value // and keeps its arguments in these slots
+	tested     Value               // what the flags compare with zero
+	afterCall  bool
+	last       instr.Op
+	stopped    bool // the latest call does not return
+	firsts     []int32
+	namesLoads bool // a word that is read through an argument is a base of its own
+	observer   *observer
+	partial    bool
+	farCalls   map[uint64]uint64 // the identity of the result, for each call that is far from the entry
 }
 
 // NewCharter returns a charter. ending says Throw or Abort of a function that does not return, and else 0.
@@ -107,7 +109,7 @@ func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 	c.everyCall = len(given) > 0
 	c.saved, c.saves, c.partial, c.farCalls = 0, c.saves[:0], false, nil
 	c.spills, c.homes = c.arch.LooksUnoptimized(c.image.codeAt(entry)), [MaxArguments]Value{}
-	s := c.Entry(c.arch.Result, Unknown)
+	s := c.Entry(c.arch.Result, unsetResult)
 	for i, r := range c.arguments {
 		if s.set(r, Argument(i)); i < len(given) && given[i] != Unknown {
 			s.set(r, given[i])
@@ -158,10 +160,13 @@ func (a *Analyzer) chart(step Step) {
 }
 
 // before sees each instruction of the function ahead of its effect.
-func (c *Charter) before(s *State, in *instr.Inst) {
+func (c *Charter) before(s *State, in *instr.Inst, pc uint64) {
+	if c.observer != nil {
+		c.observer.see(s, in, pc)
+	}
 	c.afterCall, c.last = c.last == instr.Call, in.Op
 	switch {
-	case in.Zero == 0:
+	case in.Zero == 0, in.Zero == instr.Orders:
 		c.tested = Unknown
 	case in.Zero == instr.Compares:
 		// Two places in one object differ as surely as that is not null. GCC asks this before a loop over an array.
@@ -261,8 +266,11 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 			matters = matters || target != 0 && (v.isPointer() || c.image.couldBeAddress(v))
 		}
 	}
-	if matters && followResult {
+	if (matters || c.namesLoads) && followResult {
 		call.Result = c.resultAt(pc)
+	}
+	if c.observer != nil {
+		c.observer.called(&call, called.ending)
 	}
 	if b := c.current; matters {
 		c.chart(Step{Kind: Pass, PC: pc, Index: int32(len(b.calls))})

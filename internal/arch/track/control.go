@@ -50,7 +50,7 @@ func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
 		a.Instructions++
 		length := in.Len
 		if a.charter != nil {
-			a.charter.before(s, in)
+			a.charter.before(s, in, pc)
 		}
 		if in.Op > instr.Unknown && in.Op < instr.Branch {
 			a.step(s, in, pc)

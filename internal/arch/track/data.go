@@ -150,6 +150,9 @@ func (a *Analyzer) load(s *State, in *instr.Inst, pc uint64) {
 			second = a.contents(s, addr.Plus(WordSize))
 		}
 	}
+	if _, isArgument := addr.Argument(); isArgument && a.charter != nil && a.charter.namesLoads && holdsWords(in) {
+		first = a.charter.resultAt(pc)
+	}
 	if count, known := first.Size(); in.Factor != 0 {
 		if first = Unknown; known {
 			first = Number(int64(count) * int64(in.Factor))
