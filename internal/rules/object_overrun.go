@@ -158,6 +158,8 @@ func storageLine(o *overrun.Object, file string) string {
 		return fmt.Sprintf("%s allocates %s with %s at %#x", file, size, o.Name, o.PC)
 	case o.Storage == overrun.Member:
 		room = o.Name
+	case o.Storage == overrun.Returned:
+		room = "the " + cmp.Or(o.Name, "value") + " that is returned"
 	case o.Storage == overrun.Global:
 		room = "the variable " + symname.Readable(o.Name)
 	case o.Name != "":

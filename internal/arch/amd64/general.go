@@ -42,7 +42,7 @@ func (d *decoder) oneByte(opcode byte) {
 		d.next()
 		d.destroys(low, 1)
 	case opcode&0xf8 == 0xb8:
-		in.Imm = d.immediate(d.operandSize())
+		in.Imm, in.Zero = d.immediate(d.operandSize()), instr.KeepsFlags
 		d.compute(instr.Add, low, instr.None, d.operandSize())
 	case opcode&0xf8 == 0xd8:
 		d.x87(opcode)
@@ -70,7 +70,9 @@ func (d *decoder) singleOpcode(opcode byte, size uint8) {
 		d.arithmeticImmediate(byte(d.reg&7), size, d.immediateOperand(opcode == 0x83, size))
 	case 0x84, 0x85: // test
 		d.modRM()
-		if d.readsRM(size); d.rm == d.reg {
+		if d.readsRM(size); size == 1 {
+			d.onBytes(instr.Ands, d.rm, d.reg)
+		} else if d.rm == d.reg {
 			d.testsZero(size)
 		}
 	case 0x86, 0x87:
@@ -207,6 +209,16 @@ func (d *decoder) arithmetic(opcode, size uint8) {
 	default:
 		d.readsRM(size)
 		d.destroys(to, size)
+		if part := [8]instr.Zero{opOr: instr.Ors, opAnd: instr.Ands}[op]; size == 1 {
+			d.onBytes(part, to, from)
+		}
+	}
+}
+
+// onBytes notes the part in a test for null of an operation on the low bytes of registers.
+func (d *decoder) onBytes(part instr.Zero, base, index instr.Reg) {
+	if part != 0 && !d.inMemory() && d.whole(base, 1) == base && d.whole(index, 1) == index {
+		d.in.Zero, d.in.Base, d.in.Index = part, base, index
 	}
 }
 
@@ -393,7 +405,9 @@ func (d *decoder) twoByte(opcode byte) {
 		}
 	case opcode&0xf0 == 0x90: // setcc
 		d.modRM()
-		d.writesRM(1)
+		if d.writesRM(1); opcode&0xe == 4 { // sete, setne
+			d.onBytes(instr.SetsIfZero+instr.Zero(opcode&1), d.rm, d.rm)
+		}
 	case opcode&0xf8 == 0x18, opcode == 0x0d: // nop, prefetch, endbr64
 		d.modRM()
 	case opcode&0xf8 == 0xc8: // bswap

@@ -119,6 +119,7 @@ func decodeImmediate(w word, pc uint64, in *instr.Inst) {
 		}
 	case 0b101: // movn, movz, movk
 		compute(w, in, instr.Add, w.reg(0), instr.None)
+		in.Zero = instr.KeepsFlags
 		shift := 16 * w.bits(21, 2)
 		switch in.Imm = int64(w.bits(5, 16)); w.bits(29, 2) {
 		case 0:
@@ -191,6 +192,8 @@ func decodeRegister(w word, in *instr.Inst) {
 		in.Index = w.reg(16)
 	case w&0xffff0000 == 0xdac10000: // pac, aut, xpac
 		compute(w, in, instr.Add, w.reg(0), w.reg(0))
+	case w&0xfffffc14 == 0xfa401804: // ccmp with zero, unless the flags say equal
+		in.Zero, in.Base = instr.AlsoTests, w.reg(5)
 	case w&0x1fe00000 == 0x1a400000, w&0x1fe00000 == 0x1a000000 && w.bits(10, 3) != 0: // only flags change
 	default:
 		in.Clobbers = w.reg(0).Bit()

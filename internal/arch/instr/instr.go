@@ -66,6 +66,12 @@ const (
 	Orders          // sets them by comparing Base with anything else, or with Narrow its low half
 	IfZero          // a Branch on Base or, without one, on the flags
 	IfNotZero
+
+	AlsoTests  // leaves the zero flag set, or else compares Base with zero
+	SetsIfZero // keeps the flags, and makes the low byte of Base 1 or 0 by them
+	SetsIfNotZero
+	Ands // sets the flags by the low bytes of Base and Index; the result goes to Base if that is among Clobbers
+	Ors
 )
 
 // Inst is one decoded instruction. PC-relative operands are already absolute in Imm.

@@ -14,6 +14,7 @@ type Chart struct {
 	Calls []Call
 	// Saves has the offsets, from the stack pointer at the entry, at which the caller's registers are kept.
 	Saves       []int64
+	NullTests   uint16 // has a bit for each argument that it tests for null
 	Unoptimized bool
 	Partial     bool // it has more stack slots or calls than can be told apart
 }
@@ -44,6 +45,8 @@ type Step struct {
 	Write bool
 	// Zero says, of a Fork that tests the pointer At, when it is taken.
 	Zero instr.Zero
+	// Refuses says that where At is null, the function only returns an error code.
+	Refuses bool
 }
 
 // MaxArguments counts the registers in which C passes pointers. The last is for the address of a result.
@@ -79,6 +82,7 @@ type Charter struct {
 	spills     bool                // the function is not optimized
 	homes      [MaxArguments]Value // and keeps its arguments in these slots
 	tested     Value               // what the flags compare with zero
+	nullTests  uint16
 	afterCall  bool
 	last       instr.Op
 	stopped    bool // the latest call does not return
@@ -107,7 +111,7 @@ func (im *Image) NewCharter(ending func(name string) StepKind) *Charter {
 func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 	c.entry, c.loops = entry, c.loops[:0]
 	c.everyCall = len(given) > 0
-	c.saved, c.saves, c.partial, c.farCalls = 0, c.saves[:0], false, nil
+	c.saved, c.saves, c.partial, c.farCalls, c.nullTests = 0, c.saves[:0], false, nil, 0
 	c.spills, c.homes = c.arch.LooksUnoptimized(c.image.codeAt(entry)), [MaxArguments]Value{}
 	s := c.Entry(c.arch.Result, unsetResult)
 	for i, r := range c.arguments {
@@ -132,7 +136,8 @@ func (c *Charter) joinBlocks() *Chart {
 		c.firsts = append(c.firsts, steps)
 		steps, calls = steps+int32(len(b.steps))+1, calls+len(b.calls)
 	}
-	chart := &Chart{make([]Step, 0, steps), make([]Call, 0, calls), slices.Clone(c.saves), c.spills, c.partial}
+	chart := &Chart{make([]Step, 0, steps), make([]Call, 0, calls), slices.Clone(c.saves), c.nullTests,
+		c.spills, c.partial}
 	first := func(addr uint64) int32 {
 		block, _ := c.search(addr)
 		return c.firsts[block]
@@ -165,21 +170,7 @@ func (c *Charter) before(s *State, in *instr.Inst, pc uint64) {
 		c.observer.see(s, in, pc)
 	}
 	c.afterCall, c.last = c.last == instr.Call, in.Op
-	switch {
-	case in.Zero == 0, in.Zero == instr.Orders:
-		c.tested = Unknown
-	case in.Zero == instr.Compares:
-		// Two places in one object differ as surely as that is not null. GCC asks this before a loop over an array.
-		c.tested = Unknown
-		if x, y := s.Regs[in.Base], s.Regs[in.Index]; x.Kind() == OwnKind && x.Region() == y.Region() && x != y {
-			c.tested = x
-		}
-	case in.Zero == instr.KeepsFlags:
-	case in.Op == instr.Load:
-		c.tested = s.Read(c.sum(s, in))
-	case in.Base != instr.None:
-		c.tested = s.Regs[in.Base]
-	}
+	c.noteFlags(s, in)
 }
 
 // branch charts a conditional jump, and reports whether its target is to be followed.
@@ -192,7 +183,7 @@ func (c *Charter) branch(target, pc uint64) bool {
 	if target > c.current.addr && target < pc && c.insts[0].Zero == instr.IfNotZero {
 		c.loops = append(c.loops, target)
 	}
-	c.chart(Step{Kind: Fork, PC: target, At: c.tested, Zero: c.insts[0].Zero})
+	c.chart(c.fork(target, pc+uint64(c.insts[0].Len)))
 	return true
 }
 
@@ -231,7 +222,7 @@ func (c *Charter) put(s *State, addr Value, size int64, v Value) {
 		if addr.Kind() == OwnKind && (v.id() != 0 || c.image.couldBeAddress(v)) {
 			c.chart(Step{Kind: Tag, At: addr, Holds: v})
 		}
-	case choiceKind, tableEntryKind, tableTargetKind:
+	case choiceKind, nullsKind, tableEntryKind, tableTargetKind:
 		v = Unknown
 	}
 	// Other memory can change under another name.

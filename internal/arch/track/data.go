@@ -230,4 +230,6 @@ func (a *Analyzer) repeat(s *State, in *instr.Inst, pc uint64) {
 	a.use(s.Regs[in.Base], size, Access{PC: pc})
 	a.use(s.Regs[in.Reg], size, Access{PC: pc, Write: true})
 	a.put(s, s.Regs[in.Reg], size, Unknown)
+	// GCC fills the last few bytes from where the pointer has got to.
+	s.Regs[in.Reg], in.Clobbers = s.Regs[in.Reg].Plus(size), in.Clobbers&^in.Reg.Bit()
 }

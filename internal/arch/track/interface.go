@@ -111,7 +111,7 @@ func (o *observer) see(s *State, in *instr.Inst, pc uint64) {
 	switch {
 	case in.Op == instr.Load || in.Op == instr.Store:
 		o.access(s, in, pc)
-	case in.Zero >= instr.Tests && in.Base != instr.None: // a comparison
+	case in.Zero >= instr.Tests && in.Zero <= instr.AlsoTests && in.Base != instr.None: // a comparison
 		for _, r := range []instr.Reg{in.Base, in.Index} {
 			if p := o.used(s.Regs[r], pc); p != nil {
 				p.Narrow, p.Wide = p.Narrow || narrow, p.Wide || !narrow

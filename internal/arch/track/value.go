@@ -20,6 +20,7 @@ const (
 	fetchedKind // the contents of a fixed slot, such as an import's; the offset is the slot's address,
 	// and the identity what was added to the contents
 	returnKind      // the contents of Options.ReturnSlot
+	nullsKind       // the outcome of tests for null
 	tableEntryKind  // an entry of Analyzer.table
 	tableTargetKind // the address computed from that entry
 )

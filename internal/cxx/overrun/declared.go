@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/arch/instr"
 	"linkonce/internal/arch/track"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/die"
@@ -13,8 +14,10 @@ import (
 // described is the debug information of a function, at one of its calls.
 type described struct {
 	*debugFile
-	locals    []local
-	entry, pc uint64 // as the debug information has them
+	unit       *unit
+	listsCalls bool
+	locals     []local
+	entry, pc  uint64 // as the debug information has them
 }
 
 // local is a variable or parameter of a function, or of one that is inlined there.
@@ -30,6 +33,7 @@ type local struct {
 
 func (d *described) readLocals(function *die.Entry) {
 	var e die.Entry
+	d.listsCalls = function.Has(die.AllCalls)
 	scopes := [][]die.Range{nil} // by depth
 	for w, enter := function.Walk(), false; w.Step(enter); {
 		enter = w.Tag() == dwarf.TagLexDwarfBlock || w.Tag() == dwarf.TagInlinedSubroutine
@@ -147,10 +151,46 @@ func (c *checker) declaredOnStack(o *Object, call *track.Call, addr track.Value,
 		if !exact {
 			size = next
 		}
-		if size > 0 && size < int64(o.Reach.End) && d.takes(callee, o.Reach.Argument, &class, len(here) == 1) {
+		if size > 0 && size < int64(o.Reach.End) &&
+			(d.takes(callee, o.Reach.Argument, &class, len(here) == 1) || len(here) == 1 && o.takesResult() && d.isUnoptimized()) {
 			o.Storage, o.Name = Stack, name
 			o.Size, o.Exact = uint32(size), exact
 		}
+	}
+}
+
+// takesResult reports whether the object is passed in the register for the address of a result.
+func (o *Object) takesResult() bool {
+	if o.In.Arch.Indirect == instr.None {
+		return o.Reach.Argument == 0
+	}
+	return o.Reach.Argument == track.MaxArguments-1
+}
+
+// isUnoptimized reports whether each variable has a slot to itself. Clang lists all calls only when it optimizes.
+func (d *described) isUnoptimized() bool {
+	if compiler := d.unit.Compiler(); !compiler.IsClang() {
+		return len(compiler.Flags) > 0 && !compiler.Optimized
+	}
+	return !d.listsCalls && !d.unit.Root.Is(die.Optimized) &&
+		!slices.ContainsFunc(d.locals, func(l local) bool { return !l.inFrame })
+}
+
+// declaredResult narrows the room of the slot for a result to the size that the client declares the result with.
+func (c *checker) declaredResult(o *Object, call *track.Call, callee *Function) {
+	inRegisters := 2 * o.In.Target.PointerSize // a smaller result may have no slot
+	if !o.takesResult() || uint64(o.Reach.End) <= inRegisters || o.Size > 0 && o.Overrun() && o.Exact {
+		return
+	}
+	d := c.describe(o.In, call.PC)
+	var declaration die.Entry
+	if d == nil || !d.Read(d.unit.declarations[callee.Name()], &declaration) {
+		return
+	}
+	result := d.bare(declaration.Ref(die.Type))
+	if size := result.Uint(die.ByteSize); isClass(&result) && size > inRegisters && size < uint64(o.Reach.End) {
+		o.Storage, o.Name = Returned, result.String(die.Name)
+		o.Size, o.Exact = uint32(size), true
 	}
 }
 

@@ -35,12 +35,14 @@ const (
 	Stack
 	Global
 	Member
+	Returned // the slot for a function's result
 )
 
 // Object is an object that the client makes room for.
 type Object struct {
 	Storage Storage
-	// Name is that of the allocator, the variable or the member. It is empty for a slot on the stack that has none.
+	// Name is that of the allocator, the variable, the member or the result's class.
+	// It is empty for a slot on the stack that has none.
 	Name  string
 	Size  uint32
 	Exact bool // else Size is only the distance to whatever follows

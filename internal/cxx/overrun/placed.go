@@ -32,7 +32,7 @@ func (c *checker) checkArgument(f *Function, call *track.Call, argument int, cal
 	o := Object{In: f, PC: call.PC}
 	from := func(q question) bool {
 		q.argument = uint8(argument)
-		reach := c.reachOf(callee, q).reach
+		reach := c.reachOf(callee, c.about(q, call, callee)).reach
 		o.Reach = &Reach{End: reach.end(), In: f, PC: call.PC, Next: reach, Argument: argument}
 		return reach != nil
 	}
@@ -48,6 +48,7 @@ func (c *checker) checkArgument(f *Function, call *track.Call, argument int, cal
 	// The types of the standard library do not change under their names, so no DWARF is read for them.
 	if v.Kind() == track.StackKind && !cxxname.InStandard(callee.Name()) {
 		c.declaredOnStack(&o, call, v, callee)
+		c.declaredResult(&o, call, callee)
 	}
 	if o.Size > 0 && o.Overrun() {
 		return o, true

@@ -53,6 +53,25 @@ type question struct {
 	// building says that the object is being constructed. Its size cannot depend on whether that throws.
 	building bool
 	shallow  bool // callees are not followed
+	// These have a bit for each argument that the function tests, and that the caller shows not to be null, or to be.
+	present, absent uint16
+}
+
+// about returns the question with what a call shows of the callee's other arguments.
+func (c *checker) about(q question, call *track.Call, callee *Function) question {
+	if !c.isCharted(callee) {
+		return q
+	}
+	for i, v := range &call.Arguments {
+		addr, constant := v.Address()
+		switch tested := callee.chart.NullTests & (1 << i); {
+		case constant && addr == 0:
+			q.absent |= tested
+		case constant || v.Kind() == track.StackKind:
+			q.present |= tested
+		}
+	}
+	return q
 }
 
 type answer struct {
@@ -117,7 +136,8 @@ func (c *checker) attempt(f *Function, q question) answer {
 	c.round.asked = append(c.round.asked, known)
 	found := c.search(f, 0, track.Argument(int(q.argument)), q, nil)
 	if found.throws && !q.building && q.argument == 0 && cxxname.IsConstructor(f.Name()) {
-		found = c.attempt(f, question{whole: q.whole, building: true})
+		q.building = true
+		found = c.attempt(f, q)
 	}
 	c.depth--
 	c.round.grew = c.round.grew || found.reach.end() > known.reach.end()

@@ -117,7 +117,7 @@ func (s *search) follow(at int32) track.StepKind {
 		case track.Stop:
 			return 0
 		case track.Fork:
-			_, tested := s.offsetOf(step.At) // the object is not null
+			tested := s.isNotNull(step)
 			if !tested || step.Zero != instr.IfZero {
 				s.open = append(s.open, step.Index)
 			}
@@ -141,6 +141,17 @@ func (s *search) follow(at int32) track.StepKind {
 	}
 	s.meet()
 	return 0
+}
+
+// isNotNull reports whether what a branch tests can be taken not to be null. The object is not, and nor is an argument
+// without which the function only fails, unless the caller means it to.
+func (s *search) isNotNull(fork *track.Step) bool {
+	if _, ours := s.offsetOf(fork.At); ours {
+		return true
+	}
+	tested := fork.At.Nulls()
+	return tested != 0 &&
+		(tested&^s.present&^s.root.Nulls() == 0 || fork.Refuses && tested&s.absent == 0)
 }
 
 // meet notes the level at which the first path ends without an exit.
@@ -259,9 +270,9 @@ func (s *search) through(call *track.Call, argument int, offset int64) (reach *R
 	if callee == nil || s.shallow {
 		return nil, false
 	}
-	found := s.reachOf(callee, question{
+	found := s.reachOf(callee, s.about(question{
 		argument: uint8(argument), whole: s.whole && offset == 0, building: s.building,
-	})
+	}, call, callee))
 	if step.Next = found.reach; found.reach == nil {
 		return nil, found.throws
 	}

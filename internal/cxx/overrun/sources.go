@@ -7,6 +7,7 @@ import (
 	"sort"
 	"sync"
 
+	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -55,7 +56,8 @@ type unitCode struct {
 
 type unit struct {
 	*die.Unit
-	functions map[uint64]die.Ref // by the start of each range; nil until it is needed
+	functions    map[uint64]die.Ref // by the start of each range; nil until it is needed
+	declarations map[string]die.Ref // of the functions that have a result, by symbol
 }
 
 // Covers reports whether a function is the client's.
@@ -158,19 +160,29 @@ func (c *checker) findDescription(f *Function) *described {
 	}
 	var function die.Entry
 	if debug.Read(u.functions[entry], &function) {
-		d.debugFile, d.entry = debug, entry
+		d.debugFile, d.unit, d.entry = debug, u, entry
 		d.readLocals(&function)
 	}
 	return d
 }
 
 func (u *unit) index() {
-	u.functions = map[uint64]die.Ref{}
+	u.functions, u.declarations = map[uint64]die.Ref{}, map[string]die.Ref{}
 	var e die.Entry
-	for w, enter := u.Root.Walk(), false; w.Step(enter); enter = w.Tag() == dwarf.TagNamespace {
-		if w.Tag() == dwarf.TagSubprogram && (w.Has(die.LowPC) || w.Has(die.Ranges)) && w.Read(&e) {
+	for w, enter := u.Root.Walk(), false; w.Step(enter); {
+		switch enter = w.Tag() == dwarf.TagNamespace; {
+		case w.Tag() == dwarf.TagClassType || w.Tag() == dwarf.TagStructType:
+			enter = true
+		case w.Tag() != dwarf.TagSubprogram:
+		case (w.Has(die.LowPC) || w.Has(die.Ranges)) && w.Read(&e):
 			for _, r := range e.Code() {
 				u.functions[r.Low] = w.At
+			}
+		case w.Has(die.Declaration) && w.Has(die.Type) && w.Read(&e):
+			if symbol := e.String(die.LinkageName); symbol == "" && w.Depth == 0 {
+				u.declarations[e.String(die.Name)] = w.At
+			} else if symbol != "" && !cxxname.InStandard(symbol) {
+				u.declarations[symbol] = w.At
 			}
 		}
 	}
