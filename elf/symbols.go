@@ -135,6 +135,9 @@ func (r *reader) classify(s *Symbol, entry *rawSymbol) {
 	default:
 		s.Binding = object.Global
 	}
+	if elf.ST_TYPE(entry.info) == elf.STT_GNU_IFUNC {
+		s.Flags |= object.Resolver
+	}
 	if visibility := elf.ST_VISIBILITY(entry.other); visibility == elf.STV_HIDDEN || visibility == elf.STV_INTERNAL {
 		s.Flags |= object.Hidden
 	}

@@ -6,17 +6,24 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
-// IsConstructor reports whether a symbol is a constructor. It parses only those that have a constructor's letters
-// somewhere, so it can be asked of every callee.
-func IsConstructor(symbol string) bool {
+// MayBeConstructor passes every constructor, by its letters. Unlike Parse it is quick enough to ask of every callee.
+func MayBeConstructor(symbol string) bool {
 	for rest, found := symbol, KindOf(symbol) == Entity; found; {
 		_, rest, found = strings.Cut(rest, "C")
 		if len(rest) > 1 && (rest[0] == 'I' || rest[0] >= '1' && rest[0] <= '5' && strings.Contains("EIB", rest[1:2])) {
-			return Parse(symbol).Role == Constructor
+			return true
 		}
 	}
 	return false
 }
+
+// IsConstructor reports whether a symbol is a constructor.
+func IsConstructor(symbol string) bool {
+	return MayBeConstructor(symbol) && Parse(symbol).Role == Constructor
+}
+
+// MayMention passes every symbol that has an identifier in its name, without parsing any.
+func MayMention(symbol, identifier string) bool { return strings.Contains(symbol, identifier) }
 
 // IsDeleting reports whether a symbol is the variant of a virtual destructor that also frees the object.
 // The tree leaves the variant out.

@@ -4,9 +4,9 @@ import (
 	"iter"
 	"math/bits"
 
-	"linkonce/internal/memory"
-
 	"github.com/zeebo/xxh3"
+
+	"linkonce/internal/memory"
 )
 
 // Binding says whether a symbol takes part in linking, and how.
@@ -29,6 +29,7 @@ const (
 	Label                            // marks a place, and starts no function or variable
 	Demoted                          // was external until a linker made it local
 	Retained                         // Mach-O: no linker may dead-strip it
+	Resolver                         // ELF: the loader calls it to choose the function that has its name
 )
 
 // Values of Symbol.Section for symbols that are in none.

@@ -87,11 +87,16 @@ func judgeInterposed(s *run.Subject, i *images.Interposed) compare.Verdict {
 		return proven("is a %s in %s, and a %s in %s", loser.Kind, winner.Kind)
 	case i.DiffersInSize():
 		return proven("has %d bytes in %s, and %d in %s", loser.Size, winner.Size)
-	case loser.Image.System || winner.Image.System: // their debug information is not read
-		return unproven
 	}
 	scope := native.Of(s)
 	ours, theirs := scope.Copy(copyIn(loser)), scope.Copy(copyIn(winner))
+	inCode := compare.Worst(unproven, odr.CodeDifference(scope, ours, theirs))
+	if inCode.Excuse == excuse.SameInterface && (i.ByClient() || loser.Image.System) {
+		inCode = inCode.Lowered(compare.Possible, excuse.StandIn)
+	}
+	if loser.Image.System || winner.Image.System { // their debug information is not read
+		return inCode
+	}
 	if difference := odr.SignatureDifference(scope, loser.Name, ours.Unit, theirs.Unit); difference != "" {
 		return compare.Differs(compare.Proven, "is "+difference)
 	}
@@ -99,8 +104,8 @@ func judgeInterposed(s *run.Subject, i *images.Interposed) compare.Verdict {
 		return compare.Differs(compare.Proven, fmt.Sprintf("works on %s, which %s and %s lay out differently",
 			conflict.Variants[0].Text, loser.Image.Name, winner.Image.Name))
 	}
-	if !odr.WrittenApart(scope, ours, theirs) {
-		return unproven
+	if inCode.Certainty == compare.Proven || !odr.WrittenApart(scope, ours, theirs) {
+		return inCode
 	}
 	own, other := *placeOf(&run.Pass{Subject: s}, copyIn(loser)), *placeOf(&run.Pass{Subject: s}, copyIn(winner))
 	v := proven("is written at %s for %s, and at %s for %s", finding.Position(own), finding.Position(other))

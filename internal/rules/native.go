@@ -68,7 +68,7 @@ func record(p *run.Pass, notes odr.Notes) {
 func Excused(s *run.Subject) []excuse.Applied {
 	all := slices.Concat(excusedNames(s), variableConflicts.Of(s).Excused, tableConflicts.Of(s).Excused,
 		typeConflicts.Of(s).Excused, declarationConflicts.Of(s).Excused, definitionConflicts.Of(s).Excused,
-		bodyConflicts.Of(s).Excused)
+		bodyConflicts.Of(s).Excused, codeConflicts.Of(s).Excused)
 	if s.Link != nil {
 		all = append(all, instructionConflicts.Of(s).Excused...)
 	}

@@ -1,9 +1,7 @@
 package rules
 
 import (
-	"path"
 	"slices"
-	"strings"
 
 	"linkonce/internal/cxx/overrun"
 	"linkonce/internal/link"
@@ -74,19 +72,11 @@ func objectsIn(s *run.Subject, image *link.Image) *overrun.Result {
 	return check()
 }
 
-// hasLibraries reports whether an image loads any library beyond those of C and C++ themselves, whose names change
-// when their types do.
 func hasLibraries(image *link.Image) bool {
 	return slices.ContainsFunc(image.Libraries, func(library *link.Image) bool {
-		if library == nil {
-			return false
-		}
-		stem, _, _ := strings.Cut(path.Base(library.InstallName), ".")
-		return !slices.Contains(languageLibraries, stem)
+		return library != nil && !library.IsRuntime()
 	})
 }
-
-var languageLibraries = []string{"libc", "libm", "libpthread", "libgcc_s", "libstdc++", "libc++", "libc++abi", "libunwind"}
 
 func imageClient(s *run.Subject, image *link.Image, made *link.Link) overrun.Client {
 	program := s.Program

@@ -30,7 +30,7 @@ var typeLayoutMismatch = &run.Rule{
 		Fix: "Build every object with the same macros and flags. If these are two types with one name, " +
 			"rename one or put it in an unnamed namespace.",
 	},
-	Requires:     []run.Need{typeConflicts},
+	Requires:     []run.Need{typeConflicts, codeConflicts},
 	Check:        checkTypesOfLink,
 	CheckProgram: checkTypeLayouts,
 	Explains:     damagesOrMisleads,
@@ -53,7 +53,13 @@ func checkTypeLayouts(p *run.Pass) {
 	if p.Link != nil && !slices.ContainsFunc(conflicts, func(c *odr.TypeConflict) bool { return c.OfLibrary }) {
 		checkPackedForRuntime(p)
 	}
-	for _, c := range slices.Concat(conflicts, misallocated(p, conflicts)) {
+	conflicts = slices.Concat(conflicts, misallocated(p, conflicts))
+	reportAgainstCode(p, false, func(class string) bool {
+		return slices.ContainsFunc(conflicts, func(c *odr.TypeConflict) bool {
+			return c.Identity() == class || slices.Contains(c.Holders, class)
+		})
+	})
+	for _, c := range conflicts {
 		headline := "the type %s has different layouts"
 		fix := "build every object with the same definition, macros and flags, " +
 			"or if these are two types, rename one or put it in an unnamed namespace"
@@ -119,12 +125,12 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 					return nil
 				},
 				Function:    o.In.Name(),
-				Constructor: o.First.Name(), Size: uint64(o.Size),
+				Constructor: o.First.Name(), Size: uint64(o.Size), Reached: uint64(o.Reached()), Direct: o.Direct,
 			})
 		}
 	}
 	switch {
-	case !slices.ContainsFunc(scope.Compared(), func(u *facts.Unit) bool { return len(u.Debug().Types) > 0 }):
+	case len(scope.All()) < 2 || !slices.ContainsFunc(scope.Units, (*facts.Unit).HasDebugSections):
 	case p.Link != nil:
 		result := objectSizes.Of(p.Subject)
 		add(result, func(pc uint64) *object.File { return result.Definition(pc) })

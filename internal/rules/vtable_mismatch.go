@@ -23,7 +23,7 @@ var vtableMismatch = &run.Rule{
 		Fix: "Declare the same virtual functions in the same order under every macro. " +
 			"If these are two classes with one name, rename one or put it in an unnamed namespace.",
 	},
-	Requires:     []run.Need{tableConflicts, typeConflicts, inheritedConflicts},
+	Requires:     []run.Need{tableConflicts, typeConflicts, inheritedConflicts, codeConflicts},
 	Check:        withObjects(checkVtables),
 	CheckProgram: checkVtables,
 	Explains:     vtableExplains,
@@ -61,9 +61,11 @@ func checkVtables(p *run.Pass) {
 	}
 	for _, c := range found(p, inheritedConflicts) {
 		if !reported[c.Class] {
+			reported[c.Class] = true
 			reportInherited(p, c)
 		}
 	}
+	reportAgainstCode(p, true, func(class string) bool { return reported[class] })
 }
 
 func reportInherited(p *run.Pass, c *odr.InheritedConflict) {

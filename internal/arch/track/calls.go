@@ -47,7 +47,7 @@ func (a *Analyzer) calleeAt(addr uint64) *callee {
 
 func (a *Analyzer) named(name string) callee {
 	if a.charter != nil {
-		return callee{name: name, ending: a.charter.ending(name)}
+		return callee{name: name, ending: Ending(name)}
 	}
 	if buffers := a.Library[name]; buffers != nil {
 		return callee{name: name, buffers: buffers}

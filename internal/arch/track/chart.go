@@ -71,7 +71,6 @@ func (v Value) Argument() (int, bool) { return v.id(), v.Kind() == OwnKind && v.
 // Charter is the calling convention of C. It serves one goroutine.
 type Charter struct {
 	*Analyzer
-	ending    func(name string) StepKind
 	arguments [MaxArguments]instr.Reg
 
 	entry      uint64
@@ -93,10 +92,10 @@ type Charter struct {
 	farCalls   map[uint64]uint64 // the identity of the result, for each call that is far from the entry
 }
 
-// NewCharter returns a charter. ending says Throw or Abort of a function that does not return, and else 0.
-func (im *Image) NewCharter(ending func(name string) StepKind) *Charter {
+// NewCharter returns a charter.
+func (im *Image) NewCharter() *Charter {
 	const callees = 1 << 8 // a check has a charter for each library, and most calls go to stubs and neighbours
-	c := &Charter{ending: ending}
+	c := &Charter{}
 	c.Analyzer = im.newAnalyzer(callees)
 	c.ends, c.charter = c, c
 	for i := copy(c.arguments[:], im.Arch.Arguments); i < MaxArguments; i++ {

@@ -22,6 +22,7 @@ type ImportUse struct {
 	AsPointer         Site // loads its first word, which the code then reads through
 	AsArgument        Site // loads its first word, which the code then only passes to a function
 	Call              Site // the call before which the fewest argument registers are set
+	Result            Site // uses what a call returns in the register for integers
 	Arguments         int  // how many, from the first on; only unoptimized code sets them all just before
 }
 
@@ -58,6 +59,7 @@ type importWalk struct {
 	uses map[string]*ImportUse
 
 	holds             [instr.None + 1]fromImport
+	returned          *ImportUse // whose result is still in its register
 	addresses, values instr.Mask // the registers that hold an import's address, and its first word
 	stored, set       instr.Mask // those values that were stored, and the registers that this run has used
 }
@@ -83,7 +85,7 @@ func (w *importWalk) function(s *object.Symbol, relocs []object.Reloc) {
 	w.endRun(0)
 	var in instr.Inst
 	for at := uint64(0); at < uint64(len(code)) &&
-		(len(relocs) > 0 || w.addresses|w.values != 0); at += uint64(in.Len) {
+		(len(relocs) > 0 || w.addresses|w.values != 0 || w.returned != nil); at += uint64(in.Len) {
 		if w.arch.Decode(code[at:], at, &in); w.arch.LosesStep(&in) {
 			return
 		}
@@ -113,6 +115,7 @@ func (w *importWalk) step(in *instr.Inst, site Site, named *ImportUse, reloc obj
 	if in.Flags&(instr.PreIndex|instr.PostIndex) != 0 {
 		written |= in.Base.Bit()
 	}
+	w.noteResult(in, site, written)
 	var addresses, values, stored instr.Mask
 	var held fromImport
 	isMemory := in.Op == instr.Load || in.Op == instr.Store
@@ -151,6 +154,22 @@ func (w *importWalk) step(in *instr.Inst, site Site, named *ImportUse, reloc obj
 	w.set |= written | in.Reg.Bit() | in.Reg2.Bit() | in.Base.Bit() | in.Index.Bit()
 	if addresses|values != 0 {
 		w.holds[in.Reg] = held
+	}
+}
+
+// noteResult looks for the first use of the latest call's result.
+func (w *importWalk) noteResult(in *instr.Inst, site Site, written instr.Mask) {
+	var read instr.Mask
+	switch {
+	case in.Op == instr.Store && in.Flags&instr.PreIndex == 0: // a push may be there only to align the stack
+		read = in.Reg.Bit() | in.Base.Bit()
+	case in.Op == instr.Add, in.Op == instr.Load, in.Zero >= instr.Tests && in.Zero <= instr.IfNotZero:
+		read = in.Base.Bit() | in.Index.Bit()
+	}
+	if result := w.arch.Result.Bit(); w.returned != nil && read&result != 0 && w.returned.Result.Function == nil {
+		w.returned.Result = site
+	} else if written&result != 0 {
+		w.returned = nil
 	}
 }
 
@@ -199,9 +218,13 @@ func (w *importWalk) transfer(in *instr.Inst, site Site, callee *ImportUse) {
 	default:
 		w.endRun(0)
 	}
+	if in.Op == instr.Call {
+		w.returned = callee
+	}
 }
 
 func (w *importWalk) endRun(set instr.Mask) {
+	w.returned = nil
 	w.addresses = 0
 	w.values = 0
 	w.set = set

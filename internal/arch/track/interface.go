@@ -21,6 +21,10 @@ type Interface struct {
 type Parameter struct {
 	UsedAt uint64 // an instruction that depends on it, if Used
 	Used   bool
+	// Decides says that an access or a comparison depends on it, or that unoptimized code keeps it.
+	// A value that is only stored or added to could also be
+	// a variable that was never set, and that the compiler left in a register that it took to be free.
+	Decides bool
 	// Wide says that all of it counts, as an address or in a comparison. Narrow says that the low half is compared,
 	// or is all that unoptimized code keeps.
 	Wide, Narrow bool
@@ -113,12 +117,13 @@ func (o *observer) see(s *State, in *instr.Inst, pc uint64) {
 		o.access(s, in, pc)
 	case in.Zero >= instr.Tests && in.Zero <= instr.AlsoTests && in.Base != instr.None: // a comparison
 		for _, r := range []instr.Reg{in.Base, in.Index} {
-			if p := o.used(s.Regs[r], pc); p != nil {
+			if p := o.used(s.Regs[r], pc, true); p != nil {
 				p.Narrow, p.Wide = p.Narrow || narrow, p.Wide || !narrow
 			}
 		}
-	case in.Op == instr.Add && narrow:
-		o.used(s.Regs[in.Base], pc)
+	case in.Op == instr.Multiply, in.Op == instr.Subtract, in.Op == instr.Add && (in.Index != instr.None || in.Imm != 0):
+		o.used(s.Regs[in.Base], pc, false)
+		o.used(s.Regs[in.Index], pc, false)
 	case in.Op == instr.Return:
 		result := s.Regs[o.arch.Result]
 		o.sets = o.sets || result != unsetResult
@@ -139,14 +144,14 @@ func (o *observer) see(s *State, in *instr.Inst, pc uint64) {
 }
 
 // used notes that an instruction depends on a value, and returns the parameter if that is an argument as it came.
-func (o *observer) used(v Value, pc uint64) *Parameter {
+func (o *observer) used(v Value, pc uint64, decides bool) *Parameter {
 	i, isArgument := v.Argument()
 	if !isArgument {
 		return nil
 	}
 	p := &o.Parameters[i]
-	if !p.Used {
-		p.Used, p.UsedAt = true, pc
+	if !p.Used || decides && !p.Decides {
+		p.Used, p.Decides, p.UsedAt = true, decides, pc
 	}
 	if v.Offset() != 0 {
 		return nil
@@ -160,8 +165,8 @@ func (o *observer) access(s *State, in *instr.Inst, pc uint64) {
 	if in.Flags&instr.PostIndex != 0 {
 		addr = s.Regs[in.Base]
 	}
-	o.used(s.Regs[in.Base], pc)
-	o.used(s.Regs[in.Index], pc)
+	o.used(s.Regs[in.Base], pc, true)
+	o.used(s.Regs[in.Index], pc, true)
 	isPointer := in.Index == instr.None && uint64(addr.Offset()) < largestOffset
 	if from, known := o.loads[addr.Region()]; known && isPointer {
 		o.add(from.argument, from.Field)
@@ -207,7 +212,7 @@ func (o *observer) store(s *State, in *instr.Inst, addr Value, pc uint64) {
 		if i, isArgument := s.Regs[r].Argument(); isArgument && onStack && in.Flags&instr.PreIndex == 0 {
 			o.spilled[spill{i, addr.Plus(int64(half) * int64(size)), size}] = pc
 		} else if !onStack {
-			o.used(s.Regs[r], pc)
+			o.used(s.Regs[r], pc, false)
 		}
 	}
 }
@@ -276,8 +281,8 @@ func (o *observer) readSpills() {
 				o.Variadic, o.Named = true, first
 			}
 		case o.vectorsSaved < vectorArguments && o.spills:
-			if !p.Used || pc < p.UsedAt {
-				p.Used, p.UsedAt = true, pc
+			if !p.Decides || pc < p.UsedAt {
+				p.Used, p.Decides, p.UsedAt = true, true, pc
 			}
 			p.Narrow = p.Narrow || at.size < WordSize
 		}

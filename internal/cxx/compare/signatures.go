@@ -142,7 +142,7 @@ func WithSymbol(declared *facts.External, defined facts.Copy) Verdict {
 	return Verdict{}
 }
 
-// WithCode compares what a unit's code does with a C name, where it describes no declaration, with the definition.
+// WithCode compares what a unit's code does with a C variable, where it describes no declaration, with the definition.
 // said is nil where that has no debug information either.
 func WithCode(user *facts.Unit, use *track.ImportUse, defined facts.Copy, said *facts.External) (Verdict, track.Site) {
 	differs := func(site track.Site, certainty Certainty, format string, args ...any) (Verdict, track.Site) {
@@ -155,12 +155,6 @@ func WithCode(user *facts.Unit, use *track.ImportUse, defined facts.Copy, said *
 		if room := defined.File.Extent(defined.Symbol); room > 0 && wide > room && wide <= widestNumber &&
 			(defined.Symbol.Size != 0 || !defined.File.Traits().SizedSymbols) {
 			return differs(use.Widest, Likely, "it has a size of at most %d, not %d", room, wide)
-		}
-	case said.IsFunction:
-		// The registers run out at six, and a weak default may be replaced.
-		if needed := min(int(said.Size), 6); use.Call.Function != nil && use.Arguments < needed && defined.IsStrong() {
-			return differs(use.Call, Proven, "it takes %d integers or pointers, and the call passes %d", said.Size,
-				use.Arguments)
 		}
 	case !said.IsArray && wide > uint64(said.Size):
 		return differs(use.Widest, Proven, "it has a size of %d, not %d", said.Size, wide)

@@ -98,14 +98,17 @@ func integerWeight(word string) (weight byte, isInteger bool) {
 
 // OwnerKey returns the key of the class or namespace that a symbol is a member of, or 0 if that is a template
 // or there is none.
-func OwnerKey(symbol string) (key uint64) {
+func OwnerKey(symbol string) uint64 {
 	if cxxname.KindOf(symbol) != cxxname.Entity || cxxname.InStandard(symbol) {
 		return 0
 	}
-	if name := cxxname.Parse(symbol); !name.Template && !name.Local {
-		for _, scope := range name.Owner() {
-			key = xxh3.HashSeed(appendCanonical(nil, scope), key)
-		}
+	name := cxxname.Parse(symbol)
+	return keyOfScopes(name, name.Owner())
+}
+
+func keyOfScopes(name *cxxname.Name, scopes []string) (key uint64) {
+	for i := 0; i < len(scopes) && !name.Template && !name.Local; i++ {
+		key = xxh3.HashSeed(appendCanonical(nil, scopes[i]), key)
 	}
 	return key
 }

@@ -63,10 +63,14 @@ type describer struct {
 	locals   map[int32]bool  // the outermost scopes that belong to a function
 	globals  map[string]bool // the stems of the others
 	dataEnds map[die.Ref]uint64
+	cells    map[die.Ref]*Cells
 }
 
 func newDescriber(x *index, nesting NestingAt) *describer {
-	d := &describer{x, map[die.Ref]*Type{}, x.misplacedLocals(nesting), map[string]bool{}, map[die.Ref]uint64{}}
+	d := &describer{
+		x, map[die.Ref]*Type{}, x.misplacedLocals(nesting), map[string]bool{}, map[die.Ref]uint64{},
+		map[die.Ref]*Cells{},
+	}
 	for i := range x.scopes {
 		if x.scopes[i].parent == globalScope && !d.locals[int32(i)] {
 			d.globals[stem(x.named(int32(i)).name)] = true

@@ -9,6 +9,7 @@ package facts
 
 import (
 	"iter"
+	"slices"
 	"sync"
 
 	"linkonce/internal/link"
@@ -17,8 +18,9 @@ import (
 
 // Unit is one party to a comparison. Its methods are safe for concurrent use.
 type Unit struct {
-	Name string
-	File *object.File // has its code and data
+	Name      string
+	File      *object.File // has its code and data
+	IsRuntime bool         // it is the library of C or C++ itself
 
 	linkage    *object.Linkage // of an image
 	describers []*object.File  // have its debug information
@@ -46,7 +48,10 @@ func OfObject(file *object.File) *Unit {
 // OfImage returns the unit that stands for all of an executable or a library.
 func OfImage(image *link.Image) *Unit {
 	return images.Get(image.File, func() *Unit {
-		return &Unit{Name: image.File.Name, File: image.File, linkage: image.Linkage, describers: image.Describers()}
+		return &Unit{
+			Name: image.File.Name, File: image.File, IsRuntime: image.IsRuntime(),
+			linkage: image.Linkage, describers: image.Describers(),
+		}
 	})
 }
 
@@ -69,6 +74,26 @@ func (u *Unit) Debug() *Debug {
 	})
 	return u.debug
 }
+
+// HasDebugSections reports, without reading any, whether the unit may have debug information.
+func (u *Unit) HasDebugSections() bool {
+	return slices.ContainsFunc(u.Describers(), func(file *object.File) bool { return file.SectionNamed(".debug_info") >= 0 })
+}
+
+// Defined returns what the unit's debug information says of its own definition of a name, or nil.
+func (u *Unit) Defined(name string) *External {
+	return definitions.Get(u.File, func() map[uint64]*External {
+		byName, all := map[uint64]*External{}, u.Debug().Externals
+		for i := range slices.Backward(all) {
+			if all[i].Role&Defines != 0 {
+				byName[all[i].Name] = &all[i]
+			}
+		}
+		return byName
+	})[NameKey(name)]
+}
+
+var definitions object.Memo[map[uint64]*External]
 
 // Names yields the names through which the unit can meet another, and whether it defines each.
 func (u *Unit) Names() iter.Seq2[string, bool] {

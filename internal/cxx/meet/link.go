@@ -3,6 +3,7 @@ package meet
 import (
 	"iter"
 	"slices"
+	"sync"
 
 	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/facts"
@@ -14,7 +15,7 @@ import (
 
 // InLink takes a link's objects as the units, and for those that are missing what the binary says of them.
 func InLink(pool *work.Pool, texts *ctext.Reader, l *link.Link) *Scope {
-	s := &Scope{Pool: pool, Texts: texts, Binder: &linker{Link: l}, OneProgram: true}
+	s := &Scope{Pool: pool, Texts: texts, Binder: &linker{l, sync.OnceValue(func() map[string]*facts.Unit { return definersIn(l) })}, OneProgram: true}
 	s.Units = make([]*facts.Unit, len(l.Objects))
 	for i, file := range l.Objects {
 		s.Units[i] = facts.OfObject(file)
@@ -48,7 +49,7 @@ func (s *Scope) addCompilations(binary, describer *object.File) {
 // linker makes one thing of all that has a name.
 type linker struct {
 	*link.Link
-	definers work.Memo[string, *facts.Unit]
+	definers func() map[string]*facts.Unit
 }
 
 func (*linker) UnitOf(file *object.File) *facts.Unit { return facts.OfObject(file) }
@@ -65,21 +66,30 @@ func (l *linker) Winner(
 	return kept, err
 }
 
+func (*linker) Objects(u *facts.Unit) []*facts.Unit { return []*facts.Unit{u} }
+
 func (*linker) Reaches(_, _ *facts.Unit, _ string) bool { return true }
 
 func (l *linker) Definer(_ *facts.Unit, name string) *facts.Unit {
-	return l.definers.Get(name, func() (definer *facts.Unit) {
-		if group := l.Group(name); group != nil {
-			strong := slices.IndexFunc(group.Copies, func(c link.Copy) bool { return !c.Symbol.LinkOnce() })
-			return facts.OfObject(group.Copies[max(strong, 0)].File)
-		}
-		for _, file := range l.Objects {
-			if unit := facts.OfObject(file); unit.Definition(name) != nil {
-				return unit
+	if group := l.Group(name); group != nil {
+		strong := slices.IndexFunc(group.Copies, func(c link.Copy) bool { return !c.Symbol.LinkOnce() })
+		return facts.OfObject(group.Copies[max(strong, 0)].File)
+	}
+	return l.definers()[name]
+}
+
+// definersIn returns the first object that has an ordinary definition of each name.
+func definersIn(l *link.Link) map[string]*facts.Unit {
+	definers := map[string]*facts.Unit{}
+	for _, file := range slices.Backward(l.Objects) {
+		unit := facts.OfObject(file)
+		for i := range file.Symbols {
+			if s := &file.Symbols[i]; s.Binding == object.Global && s.Section != object.Undefined {
+				definers[s.Name] = unit
 			}
 		}
-		return nil
-	})
+	}
+	return definers
 }
 
 func (*linker) Needs(_, _ *facts.Unit) bool { return true }

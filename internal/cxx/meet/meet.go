@@ -33,6 +33,8 @@ type Scope struct {
 type Binder interface {
 	// UnitOf returns the unit of one of the files.
 	UnitOf(*object.File) *facts.Unit
+	// Objects returns the objects that a unit is made of, as far as they are known.
+	Objects(*facts.Unit) []*facts.Unit
 	// Group returns the copies of a link-once name, or nil.
 	Group(name string) *link.Group
 	// Winner says which copy the linker kept, or which the loader will choose. fits may rule some out, or be nil.

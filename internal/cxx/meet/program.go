@@ -88,6 +88,15 @@ func (l *loader) UnitOf(file *object.File) *facts.Unit {
 	return facts.OfObject(file)
 }
 
+func (l *loader) Objects(u *facts.Unit) (objects []*facts.Unit) {
+	if image := l.images[u.File]; image != nil && !image.Followed {
+		for _, file := range image.Inputs().Objects {
+			objects = append(objects, facts.OfObject(file))
+		}
+	}
+	return objects
+}
+
 func (l *loader) Group(name string) *link.Group { return l.groups[name] }
 
 func (l *loader) Winner(group *link.Group, _ func(link.Copy, *object.File, *object.Symbol) bool) (link.Winner, error) {

@@ -41,7 +41,8 @@ func Declarations(s *meet.Scope) (all Result[*DeclarationConflict]) {
 			all.Found = append(all.Found, compareDeclarations(s, &all.Notes, definition, ofOneName)...)
 		}
 	}
-	all.Found = slices.Concat(all.Found, compareUndescribed(s, &all.Notes), compareResultModes(s, &all.Notes))
+	all.Found = slices.Concat(all.Found, compareUndescribed(s, &all.Notes), compareResultModes(s, &all.Notes),
+		compareWithPrebuilt(s, &all.Notes), compareCalls(s, &all.Notes))
 	for _, c := range all.Found {
 		weighUse(&all.Notes, c)
 		all.note(c.Definition.Symbol.Name, c.Verdict)

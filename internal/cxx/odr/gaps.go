@@ -1,8 +1,6 @@
 package odr
 
 import (
-	"slices"
-
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
 	"linkonce/internal/dwarf/die"
@@ -79,12 +77,12 @@ func OnlyDeclaring(s *meet.Scope) (n Notes) {
 
 // WithoutPrototypes notes the objects that call another's C function, and do not describe how they declare it.
 func WithoutPrototypes(s *meet.Scope) (n Notes) {
-	if units := filtered(s.Compared(), hidesPrototypes); len(units) > 0 {
-		offered := offers(s)
-		for _, u := range units {
-			if slices.ContainsFunc(u.Symbols().Imports,
-				func(key uint64) bool { return offered[key] != nil && offered[key][0].Symbol == nil }) {
+	for _, u := range filtered(s.Compared(), hidesPrototypes) {
+		for name, defined := range u.Names() {
+			definer := s.Definer(u, name)
+			if !defined && definer != nil && definer.Defined(name) != nil && definer.Defined(name).IsFunction {
 				n.blind("Clang describes no prototypes without optimization; compile with -Og", u)
+				break
 			}
 		}
 	}

@@ -109,17 +109,9 @@ func WrittenApart(s *meet.Scope, a, b facts.Copy) bool {
 
 // SignatureDifference says how two units' definitions of a name differ in size or in the way of passing, or "".
 func SignatureDifference(s *meet.Scope, name string, a, b *facts.Unit) string {
-	key := facts.NameKey(name)
-	var both []*external
-	for _, u := range []*facts.Unit{a, b} {
-		externals := u.Debug().Externals
-		i := slices.IndexFunc(externals, func(e facts.External) bool {
-			return e.Name == key && e.Role&facts.Defines != 0
-		})
-		if i < 0 {
-			return ""
-		}
-		both = append(both, &external{External: &externals[i], unit: u})
+	both := []*external{{External: a.Defined(name), unit: a}, {External: b.Defined(name), unit: b}}
+	if both[0].External == nil || both[1].External == nil {
+		return ""
 	}
 	if both[0].Type == both[1].Type {
 		return ""

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/facts"
@@ -94,6 +95,8 @@ type Allocation struct {
 	Function    string
 	Constructor string
 	Size        uint64
+	Reached     uint64 // how far the code goes into it on every path
+	Direct      bool   // no constructor that was inlined stands between new and that one
 }
 
 // Misallocated finds the classes whose layout does not fit what a unit that has none allocates for them.
@@ -113,7 +116,56 @@ func Misallocated(scope *meet.Scope, allocations []Allocation) Result[*TypeConfl
 			}
 		}
 	}
+	prebuilt := filtered(slices.Concat(scope.Compared(), scope.Others), isPrebuilt)
+	for _, a := range allocations {
+		if key := facts.OwnerKey(a.Constructor); key != 0 && conflicts[key] == nil {
+			if c := s.freedOtherwise(a, key, prebuilt); c != nil {
+				conflicts[key] = c
+			}
+		}
+	}
 	return Result[*TypeConflict]{roots(conflicts), s.Notes}
+}
+
+// mayBeHolder reports whether the block can be for another class that starts with one of a size. Once a constructor
+// is inlined, the first that is called is that of its first base or member.
+func (a Allocation) mayBeHolder(client *facts.Unit, size uint64) bool {
+	return !client.IsUnoptimized() && (!a.Direct || a.Reached > size) || cxxname.Parse(a.Function).IsLibrary() ||
+		slices.ContainsFunc(client.Debug().Types, func(t facts.TypeRef) bool { return uint64(t.Size) == a.Size })
+}
+
+const mayBeAggregate = "the block may also be meant for an aggregate that starts with it"
+
+// freedOtherwise compares an allocation with the size that a prebuilt library's destructor gives back.
+func (s *typeSearch) freedOtherwise(a Allocation, key uint64, prebuilt []*facts.Unit) *TypeConflict {
+	for _, library := range prebuilt {
+		destructor, size := library.FreedSize(key)
+		if size == 0 || size == a.Size {
+			continue
+		}
+		client := a.Unit()
+		if client == nil || !client.Debug().HasTypes || client.Debug().Describes(key) ||
+			s.Definer(client, a.Constructor) != library || a.Size > size && a.mayBeHolder(client, size) {
+			continue
+		}
+		class := strings.Join(cxxname.Parse(a.Constructor).Owner(), "::")
+		named := &TypeVariant{Layout: &facts.Layout{Type: facts.Type{Text: class, Stem: class, Key: key}}}
+		c := &TypeConflict{LayoutVerdict: compare.At(compare.InRoom, nil, nil), Shared: a.Constructor, Variants: []*TypeVariant{
+			undescribed(named, library, fmt.Sprintf("not described, with %d bytes", size),
+				"from delete in "+symname.Readable(destructor.Symbol.Name)),
+			a.variant(named, client),
+		}}
+		if a.Size > size {
+			c.Verdict = compare.Differs(compare.Likely, mayBeAggregate)
+		}
+		return c
+	}
+	return nil
+}
+
+func (a Allocation) variant(of *TypeVariant, client *facts.Unit) *TypeVariant {
+	return undescribed(of, client, fmt.Sprintf("only declared, with %d bytes", a.Size),
+		"from new in "+symname.Readable(a.Function))
 }
 
 func (s *typeSearch) misallocated(a Allocation, v *TypeVariant) *TypeConflict {
@@ -125,22 +177,19 @@ func (s *typeSearch) misallocated(a Allocation, v *TypeVariant) *TypeConflict {
 	isOwner := func(u *facts.Unit) bool {
 		return u.Definition(a.Constructor) != nil && s.Reaches(client, u, a.Constructor)
 	}
-	// Once a constructor is inlined, the first that is called is that of its first base or member.
-	mayBeHolder := !client.IsUnoptimized() || cxxname.Parse(a.Function).IsLibrary() ||
-		slices.ContainsFunc(client.Debug().Types, func(t facts.TypeRef) bool { return uint64(t.Size) == a.Size })
 	larger := a.Size > uint64(v.ref.Size)
-	if !slices.ContainsFunc(v.Units, isOwner) || larger && mayBeHolder {
+	if !slices.ContainsFunc(v.Units, isOwner) || larger && a.mayBeHolder(client, uint64(v.ref.Size)) {
 		return nil
 	}
 	if s.decode([]*TypeVariant{v}); v.Layout == nil || v.IsPrivate() {
 		return nil
 	}
-	declared := undescribed(v, client, fmt.Sprintf("only declared, with %d bytes", a.Size),
-		"from new in "+symname.Readable(a.Function))
-	c := &TypeConflict{Variants: []*TypeVariant{v, declared}, LayoutVerdict: compare.At(compare.InRoom, nil, nil),
-		Shared: a.Constructor}
+	c := &TypeConflict{
+		Variants: []*TypeVariant{v, a.variant(v, client)}, LayoutVerdict: compare.At(compare.InRoom, nil, nil),
+		Shared: a.Constructor,
+	}
 	if larger {
-		c.Verdict = compare.Differs(compare.Likely, "the block may also be meant for an aggregate that starts with it")
+		c.Verdict = compare.Differs(compare.Likely, mayBeAggregate)
 	}
 	return c
 }

@@ -13,13 +13,13 @@ import (
 // Clang describes no variable that a unit only declares, and functions only where it optimizes. A prebuilt library
 // describes nothing. What is left to compare is the size of a symbol, and what the user's code does with it.
 
-// offer is a C name that a unit defines.
+// offer is a C variable that a unit defines.
 type offer struct {
-	facts.Copy                 // without a Symbol for a function
-	said       *facts.External // nil without debug information
+	facts.Copy
+	said *facts.External // nil without debug information
 }
 
-// offers returns the C variables, and if some unit's calls can be judged the functions too, by the hash of the name.
+// offers returns the C variables, by the hash of the name.
 func offers(s *meet.Scope) map[uint64][]offer {
 	all := map[uint64][]offer{}
 	for _, u := range s.Compared() {
@@ -33,15 +33,11 @@ func offers(s *meet.Scope) map[uint64][]offer {
 			}
 		}
 	}
-	calls := slices.ContainsFunc(s.Compared(), hidesPrototypes)
 	eachExternal(s, func(u *facts.Unit, e *facts.External) {
 		known := all[e.Name]
-		switch i := slices.IndexFunc(known, func(o offer) bool { return o.Unit == u }); {
-		case e.Role != facts.Defines:
-		case i >= 0 && !e.IsFunction:
+		i := slices.IndexFunc(known, func(o offer) bool { return o.Unit == u })
+		if i >= 0 && e.Role == facts.Defines && !e.IsFunction {
 			known[i].said = e
-		case i < 0 && calls && e.IsFunction:
-			all[e.Name] = append(known, offer{facts.Copy{Unit: u}, e})
 		}
 	})
 	return all
@@ -100,13 +96,7 @@ func compareUses(s *meet.Scope, n *Notes, user *facts.Unit, offered map[uint64][
 	n.failed(err)
 	for name, use := range uses {
 		for _, o := range offered[facts.NameKey(name)] {
-			if declared[facts.NameKey(name)] != nil || !codeCanShow(user, o) {
-				continue
-			}
-			if o.Symbol == nil {
-				o.Symbol = o.Definition(name)
-			}
-			if o.Symbol != nil {
+			if declared[facts.NameKey(name)] == nil && codeCanShow(user, o) {
 				verdict, site := compare.WithCode(user, use, o.Copy, o.said)
 				add(o, nil, &DeclarationConflict{Verdict: verdict, Site: &site})
 			}
@@ -121,8 +111,6 @@ func codeCanShow(user *facts.Unit, o offer) bool {
 	switch said := o.said; {
 	case user.File.Kind != object.Relocatable:
 		return false
-	case o.Symbol == nil:
-		return said.Size > 0 && hidesPrototypes(user)
 	case o.IsThreadLocal():
 		return false
 	case said != nil:

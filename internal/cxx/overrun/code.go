@@ -39,7 +39,7 @@ type Function struct {
 
 func newCode(image *track.Image) *Code {
 	return &Code{
-		Image: image, names: image.File, charter: image.NewCharter(ending),
+		Image: image, names: image.File, charter: image.NewCharter(),
 		functions: map[uint64]*Function{}, imports: map[string]*Function{}, tables: map[track.Value]*Reach{},
 	}
 }
@@ -108,7 +108,7 @@ func (code *Code) chartAll(pool *work.Pool) (functions []*Function) {
 	charters[0] = code.charter
 	pool.Each(len(functions), func(worker, i int) {
 		if charters[worker] == nil {
-			charters[worker] = code.NewCharter(ending)
+			charters[worker] = code.NewCharter()
 		}
 		functions[i].chart, functions[i].charted = charters[worker].Chart(functions[i].Entry), true
 	})

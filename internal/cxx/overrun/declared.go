@@ -15,6 +15,7 @@ import (
 type described struct {
 	*debugFile
 	unit       *unit
+	inlined    [][]die.Range // the code of each function that is inlined in it
 	listsCalls bool
 	locals     []local
 	entry, pc  uint64 // as the debug information has them
@@ -43,6 +44,9 @@ func (d *described) readLocals(function *die.Entry) {
 			return
 		case enter:
 			scopes = append(scopes[:w.Depth+1], append([]die.Range{}, e.Code()...))
+			if e.Tag == dwarf.TagInlinedSubroutine {
+				d.inlined = append(d.inlined, scopes[w.Depth+1])
+			}
 		default:
 			l := local{at: e.At, scope: scopes[w.Depth], variable: e.Tag == dwarf.TagVariable}
 			l.register, l.offset, l.inFrame = e.InFrame(function)
@@ -51,8 +55,18 @@ func (d *described) readLocals(function *die.Entry) {
 	}
 }
 
-func (d *described) inScope(l *local) bool {
-	return l.scope == nil || slices.ContainsFunc(l.scope, func(r die.Range) bool { return r.Low <= d.pc && d.pc < r.High })
+func covers(code []die.Range, addr uint64) bool {
+	return slices.ContainsFunc(code, func(r die.Range) bool { return r.Low <= addr && addr < r.High })
+}
+
+func (d *described) inScope(l *local) bool { return l.scope == nil || covers(l.scope, d.pc) }
+
+// inOneScope reports whether debug information shows that two calls are written in one function.
+func (c *checker) inOneScope(f *Function, first, second uint64) bool {
+	d := c.describe(f, first)
+	return d != nil && f.holds(second) && !slices.ContainsFunc(d.inlined, func(code []die.Range) bool {
+		return covers(code, d.pc) != covers(code, d.pc+second-first)
+	})
 }
 
 // nameAndType reads a variable, of which an inlined instance has only the place.
@@ -231,7 +245,7 @@ func (c *checker) declaredMember(o *Object, call *track.Call, callee *Function) 
 		} else if !before || addr >= at.Plus(int64(outer.Uint(die.ByteSize))) {
 			continue
 		}
-		if d.findMember(o, &outer, cxxname.Parse(callee.Name())) {
+		if d.findMember(o, &outer, callee.Name()) {
 			return true
 		}
 	}
@@ -259,12 +273,18 @@ func (d *described) partsOf(class *die.Entry) (parts []part) {
 	return parts
 }
 
+func (d *described) isBuiltBy(class *die.Entry, symbol string) bool {
+	name := cxxname.Parse(symbol)
+	plainName, _, _ := strings.Cut(class.String(die.Name), "<")
+	return name.Role == cxxname.Constructor && name.Last() == plainName && d.qualifiedName(class) == squeezed(name.Class())
+}
+
 // findMember looks in a class for a part that a constructor builds, and that has less room than its reach.
-func (d *described) findMember(o *Object, class *die.Entry, constructor *cxxname.Name) bool {
+func (d *described) findMember(o *Object, class *die.Entry, constructor string) bool {
 	parts := d.partsOf(class)
 	for _, p := range parts {
 		plainName, _, isTemplate := strings.Cut(p.of.String(die.Name), "<")
-		if !isClass(&p.of) || plainName != constructor.Last() {
+		if !isClass(&p.of) || !cxxname.MayMention(constructor, plainName) {
 			continue
 		}
 		// A template may be given the derived class, and fill that in. An array may be storage that trails the part.
@@ -273,7 +293,7 @@ func (d *described) findMember(o *Object, class *die.Entry, constructor *cxxname
 			continue
 		}
 		size := max(parts[i].offset-p.offset, p.of.Uint(die.ByteSize))
-		if size >= uint64(o.Reach.End) || d.qualifiedName(&p.of) != squeezed(constructor.Class()) {
+		if size >= uint64(o.Reach.End) || !d.isBuiltBy(&p.of, constructor) {
 			continue
 		}
 		if o.Name = "the member " + p.name; p.isBase {

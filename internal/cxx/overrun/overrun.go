@@ -51,6 +51,8 @@ type Object struct {
 	Reach *Reach // nil if nothing is seen to touch it
 	// First is the first function that a block from the heap is handed to, as its first argument. It may be nil.
 	First *Function
+	// Direct says that debug information shows no inlined constructor around the call of First.
+	Direct bool
 
 	// Of an overrun: the nearest function outside the standard library that asks for the object, and its call.
 	Asker   *Function
@@ -188,6 +190,7 @@ func (c *checker) checkAllocation(f *Function, at int32, call *track.Call, from 
 	o.Reach = c.reachFrom(f, at+1, call.Result)
 	if first := f.firstCall(at+1, call.Result); first != nil {
 		o.First = c.callee(f.Code, first)
+		o.Direct = from == plainNew && o.First != nil && o.First.mayConstruct() && c.inOneScope(f, call.PC, first.PC)
 	}
 	c.addAllocation(o)
 }

@@ -14,7 +14,7 @@ func (c *checker) checkArguments(f *Function, at int32, call *track.Call, callee
 		addr, fixed := v.Address()
 		placed := v.Kind() == track.StackKind || fixed && holdsVariables(f.File, addr)
 		// Any other pointer can be to a member, which only the call of its constructor shows.
-		if !placed && (i > 0 || v.Kind() != track.OwnKind || !callee.constructsUsersClass()) {
+		if !placed && (i > 0 || v.Kind() != track.OwnKind || !callee.mayConstruct()) {
 			continue
 		}
 		if o, overrun := c.checkArgument(f, call, i, callee); overrun && c.isCertain(f, at, i, &o) {
@@ -23,8 +23,9 @@ func (c *checker) checkArguments(f *Function, at int32, call *track.Call, callee
 	}
 }
 
-func (f *Function) constructsUsersClass() bool {
-	return !cxxname.InStandard(f.Name()) && cxxname.IsConstructor(f.Name())
+// mayConstruct passes the constructors of the classes outside the standard library.
+func (f *Function) mayConstruct() bool {
+	return !cxxname.InStandard(f.Name()) && cxxname.MayBeConstructor(f.Name())
 }
 
 // checkArgument finds the room and the reach of one argument, and reports whether the reach is the greater.
@@ -53,7 +54,7 @@ func (c *checker) checkArgument(f *Function, call *track.Call, argument int, cal
 	if o.Size > 0 && o.Overrun() {
 		return o, true
 	}
-	return o, argument == 0 && callee.constructsUsersClass() && from(question{}) && c.declaredMember(&o, call, callee)
+	return o, argument == 0 && callee.mayConstruct() && from(question{}) && c.declaredMember(&o, call, callee)
 }
 
 // holdsVariables leaves out the sections that a linker strings together from pieces, to be read as one array.

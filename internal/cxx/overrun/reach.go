@@ -37,7 +37,7 @@ func (r *Reach) Access(offset int64) track.Access {
 }
 
 // Deletes reports whether the step gives a size to operator delete.
-func (r *Reach) Deletes() bool { return isSizedDelete(r.Library) }
+func (r *Reach) Deletes() bool { return track.IsSizedDelete(r.Library) }
 
 func (r *Reach) end() uint32 {
 	if r == nil {

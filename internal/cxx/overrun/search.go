@@ -260,7 +260,7 @@ func (s *search) pass(call *track.Call) (furthest *Reach, throws bool) {
 func (s *search) through(call *track.Call, argument int, offset int64) (reach *Reach, throws bool) {
 	step := Reach{PC: call.PC, Offset: offset, Argument: argument}
 	if size, write, known := libraryUse(call, argument); known {
-		if isSizedDelete(call.Name) && offset != 0 {
+		if track.IsSizedDelete(call.Name) && offset != 0 {
 			return nil, false
 		}
 		step.Size, step.Write, step.Library = size, write, call.Name
@@ -281,7 +281,7 @@ func (s *search) through(call *track.Call, argument int, offset int64) (reach *R
 
 // libraryUse returns the constant number of bytes that a library function uses at an argument.
 func libraryUse(call *track.Call, argument int) (size uint32, write, known bool) {
-	if isSizedDelete(call.Name) && argument == 0 {
+	if track.IsSizedDelete(call.Name) && argument == 0 {
 		size, known = call.Arguments[1].Size()
 	}
 	for _, buffer := range track.Buffers(call.Name) {

@@ -7,10 +7,9 @@ import (
 
 // sharedBlock returns the class of the block that make_shared allocates, if the function is its constructor.
 func (f *Function) sharedBlock() string {
-	if name := f.Name(); cxxname.InStandard(name) && cxxname.IsConstructor(name) {
-		if class := cxxname.Parse(name).Last(); class == "_Sp_counted_ptr_inplace" || class == "__shared_ptr_emplace" {
-			return class
-		}
+	_, class := cxxname.StandardClass(f.Name())
+	if (class == "_Sp_counted_ptr_inplace" || class == "__shared_ptr_emplace") && cxxname.IsConstructor(f.Name()) {
+		return class
 	}
 	return ""
 }

@@ -217,6 +217,10 @@ func (s *survey) interfaceClash(c *Case) string {
 			!isStub(name.Kept) {
 			return "the signatures differ: " + how
 		}
+		inCode := odr.CodeDifference(s.native, s.native.Copy(name.Lost), s.native.Copy(name.Kept))
+		if inCode.Certainty == compare.Proven && len(name.Users) > 0 {
+			return readable(name.Lost.Symbol) + " " + inCode.Why
+		}
 		conflict := odr.PassedConflicts(s.native, ours, theirs)[symbol]
 		if conflict == nil {
 			continue

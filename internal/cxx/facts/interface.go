@@ -1,0 +1,126 @@
+package facts
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"linkonce/internal/arch/target"
+	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
+	"linkonce/internal/object"
+)
+
+// machineCode is a file's functions, with the interfaces that have been read from them.
+type machineCode struct {
+	mutex   sync.Mutex
+	charter *track.Charter // nil if the code cannot be read
+	known   map[uint64]*track.Interface
+}
+
+var machineCodes object.Memo[*machineCode]
+
+// Interface returns what the code of a function shows of how it is to be called, or nil if that cannot be read.
+func (c Copy) Interface() *track.Interface {
+	if !c.IsCode() || c.Symbol.Is(object.Resolver) || target.Of(c.File).Code == nil {
+		return nil
+	}
+	code := machineCodes.Get(c.File, func() *machineCode { return machineCodeOf(c.File) })
+	code.mutex.Lock()
+	defer code.mutex.Unlock()
+	found, known := code.known[c.Symbol.Addr]
+	if !known && code.charter != nil {
+		found = code.charter.Interface(c.Symbol.Addr)
+		code.known[c.Symbol.Addr] = found
+	}
+	return found
+}
+
+func machineCodeOf(file *object.File) *machineCode {
+	if !file.Linked() {
+		if file, _ = file.Resolved(); file == nil { // the comparison of copies reports damage
+			return &machineCode{}
+		}
+	}
+	// In an object a constructor's name is sure, unless the compiler has folded it with another class's.
+	isUnfolded := func(name string) bool {
+		for symbol := range file.Named(name) {
+			for alias := range file.At(symbol.Addr) {
+				if !cxxname.IsConstructor(alias.Name) || cxxname.Parse(alias.Name).Last() != cxxname.Parse(name).Last() {
+					return false
+				}
+			}
+		}
+		return true
+	}
+	image := track.NewImage(file, func(name string) bool {
+		return track.Ending(name) != 0 || track.IsSizedDelete(name) ||
+			!file.Linked() && name == cxxname.Bare(name) && cxxname.IsConstructor(name) && isUnfolded(name)
+	})
+	return &machineCode{charter: image.NewCharter(), known: map[uint64]*track.Interface{}}
+}
+
+// Instruction disassembles the instruction of a function that is at an address.
+func (c Copy) Instruction(pc uint64) string {
+	return target.Of(c.File).Decoder().Text(c.File.From(pc), pc)
+}
+
+var memberLists object.Memo[map[uint64][]*object.Symbol]
+
+// Members returns the functions that the unit defines for others in a class or namespace, by its OwnerKey.
+func (u *Unit) Members(owner uint64) []*object.Symbol {
+	return memberLists.Get(u.File, func() map[uint64][]*object.Symbol {
+		members := map[uint64][]*object.Symbol{}
+		for symbol := range u.externals() {
+			if key := OwnerKey(symbol.Name); key != 0 && u.File.IsCode(symbol) {
+				members[key] = append(members[key], symbol)
+			}
+		}
+		return members
+	})[owner]
+}
+
+// Table is a virtual table with its own functions.
+type Table struct {
+	Copy
+	Slots []*Referent
+}
+
+var tableLists object.Memo[map[uint64][]Table]
+
+// TablesOf returns the unit's virtual tables that start with the functions of a class: its own, and those of the
+// classes that have it as their first base.
+func (u *Unit) TablesOf(class uint64) []Table {
+	return tableLists.Get(u.File, func() map[uint64][]Table {
+		tables, defined := map[uint64][]Table{}, u.Symbols().Tables
+		for _, name := range slices.Sorted(maps.Keys(defined)) {
+			data, _ := Copy{u, defined[name]}.Data() // the comparison of its copies reports damage
+			table := Table{data.Copy, data.Slots()}
+			info := cxxname.As(cxxname.TypeInfo, name)
+			for depth := 0; info != "" && table.Slots != nil && depth < maxDepth; depth++ {
+				if key := keyOfScopes(cxxname.Parse(info), cxxname.Parse(info).Scopes); key != 0 {
+					tables[key] = append(tables[key], table)
+				}
+				symbol := u.Definition(info)
+				if info = ""; symbol != nil {
+					info, _ = Copy{u, symbol}.firstBase()
+				}
+			}
+		}
+		return tables
+	})[class]
+}
+
+// FreedSize returns the size that the deleting destructor of a class gives to operator delete, or 0.
+func (u *Unit) FreedSize(class uint64) (Copy, uint64) {
+	for _, symbol := range u.Members(class) {
+		if destructor := (Copy{u, symbol}); cxxname.IsDeleting(symbol.Name) && destructor.Interface() != nil {
+			for _, field := range destructor.Interface().Parameters[0].Fields {
+				if field.Offset == 0 && track.IsSizedDelete(field.Callee) {
+					return destructor, uint64(field.Size)
+				}
+			}
+		}
+	}
+	return Copy{}, 0
+}
