@@ -18,7 +18,7 @@ func Ending(name string) StepKind {
 		"exit", "_exit", "_Exit", "err", "errx", "pthread_exit", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk":
 		return Throw
 	}
-	if len(name) <= LongestKnown && cxxname.InStandard(name) && throwers[cxxname.Parse(name).Qualified()] {
+	if len(name) <= LongestKnown && cxxname.MayMention(name, "__throw_") && throwers[cxxname.Parse(name).Qualified()] {
 		return Throw
 	}
 	return 0

@@ -43,6 +43,9 @@ func usesResult(s *meet.Scope, n *Notes, e expectation) bool {
 
 // compareCalls finds the calls that do not fit their C function, in objects that describe no declaration of it.
 func compareCalls(s *meet.Scope, n *Notes) []*DeclarationConflict {
+	if len(filtered(s.All(), func(u *facts.Unit) bool { return !u.IsRuntime })) < 2 {
+		return nil
+	}
 	all := search(s.Pool, s.Units, func(user *facts.Unit, n *Notes) *[]*DeclarationConflict {
 		var found []*DeclarationConflict
 		for _, caller := range filtered(s.Objects(user), hidesPrototypes) {
