@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"linkonce/internal/object"
 )
@@ -103,12 +102,4 @@ func (p *Program) Clients(image *Image, name string) (clients []*Image) {
 		}
 	}
 	return clients
-}
-
-var runtimes = []string{"libc", "libm", "libpthread", "libgcc_s", "libstdc++", "libc++", "libc++abi", "libunwind"}
-
-// IsRuntime reports whether the image is a library of C or C++ themselves, whose names change when their types do.
-func (i *Image) IsRuntime() bool {
-	stem, _, _ := strings.Cut(filepath.Base(i.InstallName), ".")
-	return slices.Contains(runtimes, stem) || strings.HasPrefix(stem, "ld-linux-")
 }

@@ -10,72 +10,87 @@ import (
 	"linkonce/internal/work"
 )
 
-// objectSizes is what the binary of a link allocates, and how far that is used. That of an executable serves its
-// program too.
+// objectSizes is what the binary of a link allocates, and how far that is used. It serves a program that holds the
+// binary too.
 var objectSizes = &run.Analysis[*overrun.Result]{
 	Name: "object sizes", Requires: []run.Need{native},
 	Compute: func(s *run.Subject) *overrun.Result {
 		if s.Link.Binary == nil {
 			return &overrun.Result{}
 		}
+		if holder, image := programOf(s); image != nil {
+			return objectsOnce(holder, image, func() *link.Link { return s.Link })
+		}
 		return overrun.Check(s.Pool, linkClient(s))
 	},
 }
 
-func linkClient(s *run.Subject) overrun.Client {
+// programOf returns the first program that holds the binary of a link, with its image there, or nil.
+func programOf(s *run.Subject) (*run.Subject, *link.Image) {
 	for _, each := range s.Programs {
-		if each.Program.Executable.File == s.Link.Binary {
-			return imageClient(each, each.Program.Executable, s.Link)
+		if i := slices.IndexFunc(each.Program.Images, func(in *link.Image) bool { return in.File == s.Link.Binary }); i >= 0 {
+			return each, each.Program.Images[i]
 		}
+	}
+	return nil, nil
+}
+
+func linkClient(s *run.Subject) overrun.Client {
+	if holder, image := programOf(s); image != nil {
+		return imageClient(holder, image, s.Link)
 	}
 	return overrun.Client{Binary: s.Link.Binary, Link: s.Link}
 }
 
-// libraryList is a list of files that can be the key of a map.
-type libraryList struct {
-	file *object.File
-	rest any // a libraryList, or nil
-}
+const installedLibrary = "this machine's own library; name it, or pass --sysroot, to follow its objects"
 
-// libraryObjects holds what a library allocates, for each list of libraries that programs load it with.
-var libraryObjects object.Memo[*work.Memo[libraryList, *overrun.Result]]
-
-// objectsIn returns what an image of a program allocates. A library is followed once for all that load it alike.
+// objectsIn returns what an image of a program allocates, unless none of that can reach another image.
 func objectsIn(s *run.Subject, image *link.Image) *overrun.Result {
-	check := func() *overrun.Result {
-		inputs := &link.Inputs{Binary: image.File, Debug: image.Debug(), Arch: image.File.Arch}
-		if !image.Followed {
-			inputs = image.Inputs()
-		}
-		return overrun.Check(s.Pool, imageClient(s, image, link.Index(s.Pool, inputs)))
-	}
+	hasLibraries := slices.ContainsFunc(image.Libraries, func(l *link.Image) bool { return l != nil && !l.System })
 	switch {
-	case image == s.Program.Executable:
-		for _, each := range s.Subjects {
-			if each.Link.Binary == image.File {
-				return objectSizes.Of(each)
-			}
-		}
-	case image.System && image.Followed, !image.Plugin && !hasLibraries(image):
+	case image == s.Program.Executable || image.Plugin && !image.Installed:
+	case image.System && image.Followed, !hasLibraries:
 		return &overrun.Result{}
-	case !image.Plugin:
-		var loaded libraryList
-		for _, library := range image.Libraries {
-			if library != nil {
-				loaded = libraryList{library.File, loaded}
+	case image.Installed && !s.Program.Rooted:
+		return &overrun.Result{Gaps: []string{installedLibrary}}
+	}
+	return objectsOnce(s, image, func() *link.Link {
+		for _, each := range s.Subjects {
+			if each.Link.Binary == image.File && !image.Followed {
+				return each.Link
 			}
 		}
-		return libraryObjects.Get(image.File, func() *work.Memo[libraryList, *overrun.Result] {
-			return new(work.Memo[libraryList, *overrun.Result])
-		}).Get(loaded, check)
-	}
-	return check()
+		if !image.Followed {
+			return link.Index(s.Pool, image.Inputs())
+		}
+		return link.Index(s.Pool, &link.Inputs{Binary: image.File, Debug: image.Debug(), Arch: image.File.Arch})
+	})
 }
 
-func hasLibraries(image *link.Image) bool {
-	return slices.ContainsFunc(image.Libraries, func(library *link.Image) bool {
-		return library != nil && !library.IsRuntime()
+// fileList is a list of files that can be the key of a map.
+type fileList struct {
+	file *object.File
+	rest any // a fileList, or nil
+}
+
+// imageObjects holds what an image allocates, for each list of images that its calls can lead to.
+var imageObjects object.Memo[*work.Memo[fileList, *overrun.Result]]
+
+// objectsOnce follows an image once for all the programs that load it alike.
+func objectsOnce(s *run.Subject, image *link.Image, made func() *link.Link) *overrun.Result {
+	var reached fileList
+	if image.Plugin || image == s.Program.Executable {
+		reached.file = s.Program.Executable.File
+	}
+	for _, library := range image.Libraries {
+		if library != nil {
+			reached = fileList{library.File, reached}
+		}
+	}
+	known := imageObjects.Get(image.File, func() *work.Memo[fileList, *overrun.Result] {
+		return new(work.Memo[fileList, *overrun.Result])
 	})
+	return known.Get(reached, func() *overrun.Result { return overrun.Check(s.Pool, imageClient(s, image, made())) })
 }
 
 func imageClient(s *run.Subject, image *link.Image, made *link.Link) overrun.Client {

@@ -71,7 +71,7 @@ var memberLists object.Memo[map[uint64][]*object.Symbol]
 func (u *Unit) Members(owner uint64) []*object.Symbol {
 	return memberLists.Get(u.File, func() map[uint64][]*object.Symbol {
 		members := map[uint64][]*object.Symbol{}
-		for symbol := range u.externals() {
+		for symbol := range u.Externals() {
 			if key := OwnerKey(symbol.Name); key != 0 && u.File.IsCode(symbol) {
 				members[key] = append(members[key], symbol)
 			}

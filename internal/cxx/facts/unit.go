@@ -49,7 +49,7 @@ func OfObject(file *object.File) *Unit {
 func OfImage(image *link.Image) *Unit {
 	return images.Get(image.File, func() *Unit {
 		return &Unit{
-			Name: image.File.Name, File: image.File, IsRuntime: image.IsRuntime(),
+			Name: image.File.Name, File: image.File, IsRuntime: image.System,
 			linkage: image.Linkage, describers: image.Describers(),
 		}
 	})

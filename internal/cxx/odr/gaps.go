@@ -1,6 +1,8 @@
 package odr
 
 import (
+	"slices"
+
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
 	"linkonce/internal/dwarf/die"
