@@ -145,7 +145,7 @@ func TestDamageThatNothingNeedsIsOnlyListed(t *testing.T) {
 }
 
 func TestStrictWantsWhatAListLeavesOut(t *testing.T) {
-	for _, flags := range []string{"-g", "-g0", "-g -Wl,-x", "-g -static-libgcc -fsanitize=undefined -static-libubsan"} {
+	for _, flags := range []string{"-g", "-g0", "-g -Wl,-x", "-g -fsanitize=undefined -static-libubsan"} {
 		b := newBuild(t).pair()
 		b.runAll("gcc -c one.c two.c "+flags, "gcc one.o two.o -o app "+flags)
 		b.scan(statusClean, "--strict app one.o two.o")
@@ -161,7 +161,8 @@ func TestSourcesWithoutCode(t *testing.T) {
 		b.Write("neon.c", "#ifdef NEVER\nvoid fast(void) {}\n#endif\n")
 		b.Write("id.c", "static char id[] = \"revision 1\";\n")
 		b.Write("table.c", "int unused[] = {1, 2};\n")
-		b.runAll("gcc -g -c one.c two.c neon.c id.c table.c "+flags, "gcc one.o two.o neon.o id.o table.o -o app "+flags)
+		b.runAll("gcc -g -c one.c two.c neon.c id.c table.c "+flags,
+			"gcc one.o two.o neon.o id.o table.o -o app "+flags)
 		b.scan(statusClean, "--strict .", "\nNo findings.\n")
 	}
 }

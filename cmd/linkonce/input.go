@@ -14,7 +14,7 @@ func inputFlags() []cli.Flag {
 	return []cli.Flag{
 		files("objects", "read link inputs, in link order, from `FILE` (- is standard input)"),
 		option("no-discover", "read only what is named, not the debug map or the build system's lists"),
-		files("plugin", "have the program open `PATH`: a library, or a folder or package of them; repeat in load order"),
+		files("plugin", "have the program open `PATH`: a library, a folder or a package; repeat in load order"),
 		files("global-plugin", "as --plugin, but open `PATH` first, and with RTLD_GLOBAL"),
 		option("together", "take the libraries that no program loads as linked into one"),
 		files("library-path", "search `DIR` for libraries first, as LD_LIBRARY_PATH or DYLD_LIBRARY_PATH would"),

@@ -52,7 +52,7 @@ func stopAt(s testutil.Scratch, command *exec.Cmd, pattern string, signal syscal
 			}
 		}
 	}
-	<-ended
+	_ = <-ended // the state below says how it ended
 	return command.ProcessState.Sys().(syscall.WaitStatus).Signal() == signal
 }
 
@@ -111,7 +111,8 @@ func TestRepairNeedsNoMemoryForTheWholeBinary(t *testing.T) {
 	s.Write("app", string(testutil.Bytes(t, "sleep-swift6.0-x86_64-linux", "split")))
 	s.Must(os.Truncate("app", size))
 	output, err := asProcess(t, "ulimit -d 1048576", "repair", "app", "--in-place").CombinedOutput()
-	if info, _ := os.Stat("app"); err != nil || !bytes.Contains(output, []byte("Mended 1 of 1")) || info.Size() != size {
+	info, _ := os.Stat("app")
+	if err != nil || !bytes.Contains(output, []byte("Mended 1 of 1")) || info.Size() != size {
 		t.Errorf("%v: %s", err, output)
 	}
 }

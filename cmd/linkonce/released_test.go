@@ -117,7 +117,8 @@ func TestReleasedFlagsAreStillThere(t *testing.T) {
 	const input = "objects no-discover plugin library-path sysroot arch source-root jobs timings "
 	const output = "format output sarif omit-suppressed summary fail-on baseline config absolute-paths "
 	for command, flags := range map[string]string{
-		"scan": input + output + "strict update-baseline", "explain": input, "selftest": input, "triage": input + "format",
+		"scan": input + output + "strict update-baseline", "explain": input, "selftest": input,
+		"triage": input + "format",
 		"repair": input + "output in-place format", "guard": output + "source-root", "rules": "", "completion": "",
 	} {
 		for flag := range strings.FieldsSeq(flags + " help") {

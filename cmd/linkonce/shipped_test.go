@@ -73,7 +73,8 @@ func TestTheRecipeForAPythonEnvironment(t *testing.T) {
 	b.scan(statusClean, recipe(t, "A Python environment"))
 	b.faultyPair(packages[0], "shop.so", `struct Module { long base[5]; const char *name; long rest[7]; } module;
 		extern "C" void *PyModule_Create2(Module *, int);
-		extern "C" void *PyInit_shop() { module.name = "shop"; module.base[0] = 1; return PyModule_Create2(&module, 1013); }`)
+		extern "C" void *PyInit_shop() { module.name = "shop"; module.base[0] = 1;
+			return PyModule_Create2(&module, 1013); }`)
 	b.aborts(".venv/bin/python", "-c", "import shop")
 	b.scan(statusFindings, recipe(t, "A Python environment"), "double-initialization", "found in: .venv/bin/python")
 }
@@ -94,7 +95,8 @@ func TestNodeOpensOneBuildOfEachAddon(t *testing.T) {
 	b.Write("addon.c", "void API(void);\nvoid init(void) { API(); }\n")
 	b.runAll("gcc -rdynamic node.c -o node", "gcc -shared -nostdlib -xc /dev/null -o libc.musl-x86_64.so.1")
 	for path, flags := range map[string]string{
-		"shop/abi1/shop.node": "-DAPI=api_v1", "shop/abi2/shop.new.node": "-DAPI=api_v2", "shop/shop.bare": "-DAPI=other",
+		"shop/abi1/shop.node": "-DAPI=api_v1", "shop/abi2/shop.new.node": "-DAPI=api_v2",
+		"shop/shop.bare":    "-DAPI=other",
 		"@a/cart/cart.node": "-DAPI=api_v2 -nostdlib -L. -Wl,--no-as-needed -l:libc.musl-x86_64.so.1",
 		"@a/pay/cart.node":  "-DAPI=api_v2",
 	} {
@@ -190,7 +192,8 @@ func TestPluginsMeetAsTheirHostOpensThem(t *testing.T) {
 	b.siblings("plain", "g++", "", "")
 	b.scan(statusClean, "host --plugin plain", "host (x86_64): liba.so, libb.so")
 	b.scan(statusFindings, "host --global-plugin plain", "interposed-symbol")
-	b.scan(statusFindings, "host --plugin plain/liba.so --global-plugin plain/libb.so", "replaced by that in plain/libb.so")
+	b.scan(statusFindings, "host --plugin plain/liba.so --global-plugin plain/libb.so",
+		"replaced by that in plain/libb.so")
 	// GCC makes an inline variable unique, and so one for all plugins.
 	b.siblings("unique", "g++", "inline", "inline")
 	b.scan(statusFindings, "host --plugin unique", "level")
@@ -216,7 +219,8 @@ func TestAnAndroidLibraryNeedsNothingOfThisMachine(t *testing.T) {
 	b.Write("note.s", ".section .note.android.ident,\"a\",@note\n.long 0, 0, 1\n")
 	b.Must(os.MkdirAll("jni/x86_64", 0o755))
 	const link = "gcc -shared -nostdlib -Wl,--no-as-needed note.s "
-	b.runAll(link+"-o libc.so", link+"-o liblog.so", link+"-L. -lc -llog -o jni/x86_64/libshop.so", "zip -qr shop.aar jni")
+	b.runAll(link+"-o libc.so", link+"-o liblog.so", link+"-L. -lc -llog -o jni/x86_64/libshop.so",
+		"zip -qr shop.aar jni")
 	b.scan(statusClean, "--strict shop.aar")
 }
 
@@ -224,9 +228,11 @@ func TestTheSlicesOfAnXCFrameworkNeverMeet(t *testing.T) {
 	b := newBuild(t)
 	cart := b.compile("cart.o", "__attribute__((objc_root_class)) @interface Cart @end @implementation Cart @end")
 	xcframework := func(name, platform string) {
-		b.link("Vendor/"+name+".xcframework/slice/"+name+".framework/"+name, "-dylib -S -install_name @rpath/"+name+" "+cart)
+		b.link("Vendor/"+name+".xcframework/slice/"+name+".framework/"+name,
+			"-dylib -S -install_name @rpath/"+name+" "+cart)
 		b.Write("Vendor/"+name+".xcframework/Info.plist", "<plist><dict><key>AvailableLibraries</key><array><dict>"+
-			"<key>LibraryIdentifier</key><string>slice</string><key>LibraryPath</key><string>"+name+".framework</string>"+
+			"<key>LibraryIdentifier</key><string>slice</string>"+
+			"<key>LibraryPath</key><string>"+name+".framework</string>"+
 			"<key>SupportedPlatform</key><string>"+platform+"</string></dict></array></dict></plist>")
 	}
 	xcframework("A", "ios")

@@ -110,7 +110,8 @@ func TestTheDebugRecipe(t *testing.T) {
 	b.scan(statusUnchecked, debugApp, "Vendor: damaged")
 
 	b = debugBuild(t, splitObjects)
-	if b.scan(statusFindings, recipe); !strings.Contains(b.Read("linkonce.sarif"), `"ruleId": "async-context-overrun"`) {
+	b.scan(statusFindings, recipe)
+	if !strings.Contains(b.Read("linkonce.sarif"), `"ruleId": "async-context-overrun"`) {
 		t.Error(b.Read("linkonce.sarif"))
 	}
 }

@@ -15,7 +15,7 @@ type Report struct {
 	Fixed []Finding `json:"fixed,omitempty"`
 	// Notices are remarks on the command's settings and baseline. Scan leaves it empty.
 	Notices []Related `json:"notices,omitempty"`
-	// Problems are the inputs that are damaged, or were named and could not be checked. Each names its file and the cause.
+	// Problems are the inputs that are damaged, or named and not checked. Each names its file and the cause.
 	Problems []string `json:"problems,omitempty"`
 	Coverage Coverage `json:"coverage"`
 }

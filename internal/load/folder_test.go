@@ -193,7 +193,8 @@ func TestZipFiles(t *testing.T) {
 		t.Errorf("%s is not a private folder: %v", private, err)
 	}
 	set.Close()
-	if left, _ := filepath.Glob("tmp/*"); len(left) != 1 || left[0] == "tmp/"+filepath.Base(private) { // expect's is still open
+	left, _ := filepath.Glob("tmp/*")
+	if len(left) != 1 || left[0] == "tmp/"+filepath.Base(private) { // expect's is still open
 		t.Errorf("left: %v", left)
 	}
 }

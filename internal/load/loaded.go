@@ -98,6 +98,7 @@ func (o *opener) reject(c candidate, verdict stale.Verdict, binary *object.File)
 	case c.lazy && verdict.Unlike:
 		o.passBy(name, "stale or never loaded: "+binary.Name+" holds another function by the name "+verdict.Function)
 	default:
-		o.leaveOut(fault(finding.Gone, name, "stale or from another build: %s; link again, then scan", why), ownerIf(c.named))
+		o.leaveOut(fault(finding.Gone, name, "stale or from another build: %s; link again, then scan", why),
+			ownerIf(c.named))
 	}
 }

@@ -273,7 +273,8 @@ func (o *opener) reportOtherArchs(entries []entry) {
 func (o *opener) reportUnfit(listed []entry, binaries []*object.File) {
 	for _, e := range listed {
 		if len(e.files) > 0 && e.files[0].Kind == object.Executable && !slices.Contains(binaries, e.files[0]) {
-			o.leaveOut(fault(finding.Misplaced, e.name, "a linked executable in a list of link inputs; name it as a PATH"), ownerIf(e.named))
+			const why = "a linked executable in a list of link inputs; name it as a PATH"
+			o.leaveOut(fault(finding.Misplaced, e.name, why), ownerIf(e.named))
 		}
 	}
 }

@@ -135,7 +135,8 @@ func (j *joiner) pluginsOf(executable *library) []*library {
 
 func (j *joiner) checkPluginsUsed() {
 	for _, flag := range j.pluginsByFlag {
-		if len(flag.plugins) > 0 && !slices.ContainsFunc(flag.plugins, func(each *library) bool { return each.opened }) {
+		if len(flag.plugins) > 0 &&
+			!slices.ContainsFunc(flag.plugins, func(each *library) bool { return each.opened }) {
 			j.refuse(flag.path, "is given as a plugin, but no executable for %s is named to load it",
 				targetOf(flag.plugins[0].file))
 		}

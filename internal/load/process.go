@@ -169,7 +169,8 @@ func (p *process) noteCycles() {
 		open[image] = true
 		for i, library := range image.Libraries {
 			switch isOpen, seen := open[library]; {
-			case library == nil || library.System || library.Installed || image.Needs[i].Upward || image.Needs[i].Delayed:
+			case library == nil || library.System || library.Installed:
+			case image.Needs[i].Upward || image.Needs[i].Delayed:
 			case !seen:
 				visit(library)
 			case isOpen:

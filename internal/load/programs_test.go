@@ -46,7 +46,8 @@ func expectPrograms(t *testing.T, request Request, want ...string) *Set {
 	}
 	for _, skip := range skipped(set) {
 		if strings.Contains(skip.File, "libaudio") || strings.Contains(skip.File, "libvideo") {
-			got = append(got, fmt.Sprintf("%s, gone %v: %s", skip.File, skip.Effect() == finding.FailsStrict, skip.Cause))
+			gone := skip.Effect() == finding.FailsStrict
+			got = append(got, fmt.Sprintf("%s, gone %v: %s", skip.File, gone, skip.Cause))
 		}
 	}
 	for _, problem := range problems(set) {

@@ -112,7 +112,8 @@ func (o *opener) noteRecipe(list *linklist.List) {
 	for _, each := range list.Faults {
 		kind := finding.Damaged
 		// A step of Ninja may be any shell command, which need not be damaged to be unreadable.
-		if errors.Is(each.Err, fs.ErrNotExist) || filekind.IsUnreadable(each.Err) || filepath.Ext(each.Path) == ".ninja" {
+		if errors.Is(each.Err, fs.ErrNotExist) || filekind.IsUnreadable(each.Err) ||
+			filepath.Ext(each.Path) == ".ninja" {
 			kind = finding.Gone
 		}
 		o.leaveOut(fault(kind, o.shown(each.Path), "%v", each.Err), finding.Own)

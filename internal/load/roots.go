@@ -39,7 +39,8 @@ func (j *joiner) joinRoots() {
 		}
 	}
 	left := slices.DeleteFunc(slices.Clone(j.given), func(each *library) bool {
-		isCopy := func(other *library) bool { return bytes.Equal(other.file.Data, each.file.Data) } // in place of a link
+		// A package may have a copy of a library where it cannot have a symbolic link.
+		isCopy := func(other *library) bool { return bytes.Equal(other.file.Data, each.file.Data) }
 		return each.joined || each.dynamic.Runnable || each.runtime ||
 			slices.ContainsFunc(loaded[each.dynamic.InstallName], isCopy)
 	})

@@ -80,7 +80,6 @@ func (s *Subject) Cover(change func(*finding.Coverage)) {
 // Failed records the errors from reading files on demand: damage, a form that is not read, or a missing .dwo or .pcm.
 func (s *Subject) Failed(errs ...error) {
 	for _, err := range errs {
-		//nolint:errorlint // only a list that errors.Join made is taken apart
 		if joined, ok := err.(interface{ Unwrap() []error }); ok {
 			s.Failed(joined.Unwrap()...)
 		} else if err != nil {

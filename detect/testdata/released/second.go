@@ -16,16 +16,19 @@ var (
 		Text: detect.Text{Headline: text, Evidence: []string{}, Cause: []string{}, Fixes: []string{}, Caveat: text},
 	}
 	_ = detect.Report{Notices: []detect.Related{}, Coverage: detect.Coverage{
-		Skipped:  []detect.Skipped{{Gone: yes}},
-		Unseen:   []detect.Unseen{{Rule: text, File: text}},
-		Programs: []detect.ProgramSummary{{Executable: text, Arch: text, Libraries: []string{}, SystemLibraries: count}},
+		Skipped: []detect.Skipped{{Gone: yes}},
+		Unseen:  []detect.Unseen{{Rule: text, File: text}},
+		Programs: []detect.ProgramSummary{{
+			Executable: text, Arch: text, Libraries: []string{}, SystemLibraries: count,
+		}},
 	}}
 	_ = detect.SelfTestResult{
 		Allocations: count, AllocationsShrunk: []uint64{}, AllocationsCaught: count,
 		AllocationsMissed: []detect.MissedFault{{Address: large}},
 	}
 	_ = detect.RepairResult{
-		Schema: count, Binary: text, Output: text, Resigned: yes, Unchecked: []string{}, Remaining: []detect.RepairChange{},
+		Schema: count, Binary: text, Output: text, Resigned: yes, Unchecked: []string{},
+		Remaining: []detect.RepairChange{},
 		Changes: []detect.RepairChange{{
 			Symbol: text, Name: text, Arch: text, Entry: text, Offset: large, OldSize: small, NewSize: small,
 			Measured: yes, SizeFrom: text, Reason: text,

@@ -130,7 +130,8 @@ func (f *Finder) isBrokenImage(path string) bool {
 	}
 	name, runs := filepath.Base(path), info.Mode()&0o111 != 0
 	isMain := slices.ContainsFunc([]string{".app/", ".appex/", ".xctest/"}, func(kind string) bool {
-		return strings.HasSuffix(path, "/"+name+kind+name) || strings.HasSuffix(path, "/"+name+kind+"Contents/MacOS/"+name)
+		return strings.HasSuffix(path, "/"+name+kind+name) ||
+			strings.HasSuffix(path, "/"+name+kind+"Contents/MacOS/"+name)
 	})
 	if info.Size() == 0 {
 		return runs || isMain || f.IsProduct(path)

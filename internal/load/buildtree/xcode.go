@@ -126,7 +126,9 @@ func IsPreviewDylib(path string) bool {
 		return false
 	}
 	entries, _ := os.ReadDir(filepath.Dir(path))
-	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), DebugDylibSuffix) })
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		return strings.HasSuffix(e.Name(), DebugDylibSuffix)
+	})
 }
 
 // DebugDylib returns the library that holds the code of an executable that Xcode made a stub, or "".

@@ -107,8 +107,9 @@ func TestApplesLibrariesAreToldByPlaceOrWholeName(t *testing.T) {
 	}
 	for path, want := range map[string]bool{
 		"/Applications/Xcode-26.app/Contents/Developer/usr/lib/libMainThreadChecker.dylib": true,
-		"/build/App.app/Frameworks/libswiftCore.dylib":                                     true, "/build/App.app/Frameworks/libswiftlint.dylib": false,
-		"/System/Volumes/Data/build/libx.dylib": false,
+		"/build/App.app/Frameworks/libswiftCore.dylib":                                     true,
+		"/build/App.app/Frameworks/libswiftlint.dylib":                                     false,
+		"/System/Volumes/Data/build/libx.dylib":                                            false,
 	} {
 		if new(Search).IsRuntime(apple, "", path) != want {
 			t.Errorf("%s is the system's: %v", path, !want)

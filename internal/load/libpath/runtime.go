@@ -40,7 +40,8 @@ func IsRuntimeName(soname string) bool { return elfRuntimes.MatchString(soname) 
 // IsInstalled reports whether a real path is in the folders that the system's packages fill.
 func (s *Search) IsInstalled(path string) bool {
 	inside, ok := strings.CutPrefix(path, s.Root)
-	return ok && slices.ContainsFunc(linuxFolders, func(folder string) bool { return strings.HasPrefix(inside, folder) })
+	return ok &&
+		slices.ContainsFunc(linuxFolders, func(folder string) bool { return strings.HasPrefix(inside, folder) })
 }
 
 // IsAndroids reports whether an image that was built for Android names a library which the device supplies.

@@ -52,10 +52,11 @@ func tarSamples(t testing.TB) map[string][]byte {
 	badChecksum := gzipped(plain)
 	badChecksum[len(badChecksum)-6]++
 	return map[string][]byte{
-		"a|b":                           tarOf(t, "./a", "/b", "a"),
-		"gz":                            gzipped(tarOf(t, "gz")),
-		"zst":                           zstd.EncodeTo(nil, tarOf(t, "zst")),
-		"hard|lib|usr/lib/x|usr/lib/y":  tarOf(t, "lib -> /usr/lib", "lib/x", "usr/lib/y -> ../../../../lib/x", "hard => lib/x"),
+		"a|b": tarOf(t, "./a", "/b", "a"),
+		"gz":  gzipped(tarOf(t, "gz")),
+		"zst": zstd.EncodeTo(nil, tarOf(t, "zst")),
+		"hard|lib|usr/lib/x|usr/lib/y": tarOf(t, "lib -> /usr/lib", "lib/x", "usr/lib/y -> ../../../../lib/x",
+			"hard => lib/x"),
 		"kept":                          tarOf(t, "kept", "out -> /etc/passwd", "loop -> loop", "hard => ../a.zip"),
 		"up|x":                          tarOf(t, "up -> ../..", "up/x"),
 		"d|e":                           tarOf(t, "e", "d/deep/l -> /e", "d -> /"),
@@ -80,7 +81,8 @@ func FuzzAddTar(f *testing.F) {
 	for _, data := range tarSamples(f) {
 		f.Add(data)
 	}
-	f.Add(append([]byte("!<arch>\ndebian-binary"+strings.Repeat(" ", 35)+"0         `\ndata.tar"+strings.Repeat(" ", 40)+
+	f.Add(append([]byte("!<arch>\ndebian-binary"+strings.Repeat(" ", 35)+
+		"0         `\ndata.tar"+strings.Repeat(" ", 40)+
 		"2048      `\n"), tarOf(f, "app")...))
 	f.Fuzz(func(t *testing.T, data []byte) { unpack(t, data) })
 }

@@ -40,7 +40,8 @@ func (b *Baseline) fixed(
 		}
 		remains := func(name string) bool { return clashes[clash{old.Scope, name}] }
 		open[old.Fingerprint] = open[old.Fingerprint] || gravity[old.Rule] == "" || !seen.covers(old) ||
-			slices.ContainsFunc(old.Names, remains) || slices.ContainsFunc(bySubject[cmp.Or(old.Symbol, old.Name)], replaces)
+			slices.ContainsFunc(old.Names, remains) ||
+			slices.ContainsFunc(bySubject[cmp.Or(old.Symbol, old.Name)], replaces)
 	}
 	for _, old := range b.findings {
 		if !open[old.Fingerprint] {

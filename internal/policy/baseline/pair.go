@@ -35,7 +35,8 @@ func (b *Baseline) pair(report *finding.Report) map[string]string {
 		pairings = append(pairings, each)
 	}
 	slices.SortFunc(pairings, func(x, y pairing) int {
-		return cmp.Or(y.tail-x.tail, y.causes-x.causes, cmp.Compare(x.scanned, y.scanned), cmp.Compare(x.known, y.known))
+		return cmp.Or(y.tail-x.tail, y.causes-x.causes,
+			cmp.Compare(x.scanned, y.scanned), cmp.Compare(x.known, y.known))
 	})
 	standsFor, taken := map[string]string{}, map[string]bool{}
 	for _, each := range pairings {
