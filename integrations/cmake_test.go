@@ -77,6 +77,39 @@ func TestCMakeChecksSharedLibrariesAndPlugins(t *testing.T) {
 	})
 }
 
+// The client neither constructs the class nor defines its virtual function, so by default it only declares it.
+func TestCMakeHasEveryClassDescribed(t *testing.T) {
+	for _, compiler := range []string{"g++", "clang++-19"} {
+		t.Run(compiler, func(t *testing.T) {
+			p := enter(t, "cmake", "ninja", compiler)
+			p.Write(lists, `cmake_minimum_required(VERSION 3.20)
+				project(Example C CXX)
+				add_compile_options(-g -Werror)
+				add_library(store STATIC store.cpp plain.c)
+				target_compile_definitions(store PRIVATE TRACING)
+				add_library(client OBJECT client.cpp)
+				add_executable(app app.c $<TARGET_OBJECTS:client>)
+				target_link_libraries(app store)
+				include(Linkonce)
+				linkonce_check(app)`)
+			p.Write("my source/store.h", "struct Store {\n virtual ~Store();\n"+
+				"#ifdef TRACING\n long calls = 0;\n#endif\n"+
+				" int count = 0;\n};\nStore *open_store();\n")
+			p.Write("my source/store.cpp",
+				"#include \"store.h\"\nStore::~Store() {}\nStore *open_store() { return new Store; }\n")
+			p.Write("my source/client.cpp",
+				"#include \"store.h\"\nextern \"C\" int client() { Store *s = open_store(); return s->count; }\n")
+			p.Write("my source/plain.c", "int plain;\n")
+			p.Write("my source/app.c", "int client(void);\nint main(void) { return client(); }\n")
+			p.run("cmake", "-S", "my source", "-B", "my build", "-G", "Ninja", "-DCMAKE_CXX_COMPILER="+compiler,
+				"-DCMAKE_MODULE_PATH="+inArchive("cmake")).passes()
+			p.cmakeBuild().fails("the type Store has different layouts")
+			p.run("cmake", "my build", "-DLINKONCE_DESCRIBE_CLASSES=OFF").passes()
+			p.cmakeBuild().passes(checking + "app")
+		})
+	}
+}
+
 func TestCMakeAddsCTestTests(t *testing.T) {
 	eachGenerator(t, func(p project, configure func(...string) outcome) {
 		ctest := func() outcome {

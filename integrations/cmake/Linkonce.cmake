@@ -12,6 +12,8 @@ cmake_policy(VERSION 3.20)
 # A release archive has the executable one folder above this file.
 find_program(LINKONCE_EXECUTABLE linkonce HINTS "${CMAKE_CURRENT_LIST_DIR}/.." REQUIRED)
 
+option(LINKONCE_DESCRIBE_CLASSES "Have the debug information of checked targets describe every class that they use" ON)
+
 function(linkonce_check)
   cmake_parse_arguments(PARSE_ARGV 0 arg "TEST" "BASELINE;CONFIG" "PLUGINS;OPTIONS")
   if(NOT arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
@@ -68,17 +70,19 @@ function(_linkonce_built_target result name)
   endif()
 endfunction()
 
-# Sets result to the project's shared libraries that the targets in ARGN need, directly or not.
-function(_linkonce_shared_libraries result)
+# Sets result to the targets of some types that those in ARGN need, directly or not, and that the project builds.
+function(_linkonce_libraries result types)
   set(pending ${ARGN})
   set(seen ${ARGN})
-  set(shared "")
+  set(found "")
   while(pending)
     list(POP_FRONT pending user)
     get_property(private TARGET "${user}" PROPERTY LINK_LIBRARIES)
     get_property(public TARGET "${user}" PROPERTY INTERFACE_LINK_LIBRARIES)
+    get_property(sources TARGET "${user}" PROPERTY SOURCES)
+    string(REGEX MATCHALL "TARGET_OBJECTS:[^>]+" objects "${sources}")
     # A generator expression has no value yet, so any target that it names counts.
-    string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" names "${private};${public}")
+    string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" names "${private};${public};${objects}")
     foreach(name IN LISTS names)
       if(NOT TARGET "${name}" OR name IN_LIST seen)
         continue()
@@ -86,13 +90,30 @@ function(_linkonce_shared_libraries result)
       list(APPEND seen "${name}")
       list(APPEND pending "${name}")
       get_target_property(type "${name}" TYPE)
-      _linkonce_built_target(library "${name}")
-      if(library AND type STREQUAL "SHARED_LIBRARY")
-        list(APPEND shared "${library}")
+      get_target_property(imported "${name}" IMPORTED)
+      if(NOT imported AND type MATCHES "^(${types})_LIBRARY$")
+        get_target_property(library "${name}" NAME)
+        list(APPEND found "${library}")
       endif()
     endforeach()
   endwhile()
-  set(${result} "${shared}" PARENT_SCOPE)
+  set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
+# By default a compiler describes a class only in the file that has its constructor or its first virtual function, so
+# nothing shows how the other files see it. Without -g, these flags do nothing. Clang records its flags
+# only on request, and the scan reads them to tell what was asked for.
+function(_linkonce_describe_classes)
+  _linkonce_libraries(libraries "SHARED|STATIC|OBJECT" ${ARGN})
+  foreach(name IN LISTS ARGN libraries)
+    get_target_property(target "${name}" NAME)
+    get_target_property(imported "${name}" IMPORTED)
+    if(NOT imported)
+      target_compile_options("${target}" BEFORE PRIVATE
+        "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-femit-class-debug-always>"
+        "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang,IntelLLVM>:-fstandalone-debug;-grecord-command-line>")
+    endif()
+  endforeach()
 endfunction()
 
 function(_linkonce_add_checks)
@@ -122,7 +143,10 @@ function(_linkonce_add_checks)
       list(APPEND plugin_files "${plugin}")
     endforeach()
 
-    _linkonce_shared_libraries(libraries ${loaders})
+    if(LINKONCE_DESCRIBE_CLASSES)
+      _linkonce_describe_classes(${loaders})
+    endif()
+    _linkonce_libraries(libraries SHARED ${loaders})
     _linkonce_add_check("${target}" "${test}" "${options};${plugin_flags}" "${files};${plugin_files};${libraries}")
     # A library's own link is checked once, however many programs load it.
     foreach(library IN LISTS libraries)
