@@ -86,7 +86,8 @@ func layOut(t *testing.T, link, dir string) Options {
 }
 
 func TestTheLinksThatGetDamagedReachEveryRule(t *testing.T) {
-	reached := map[string]bool{"shadowed-symbol": true} // no committed archive has that fault
+	// No committed archive has these faults.
+	reached := map[string]bool{"shadowed-symbol": true, "ignored-override": true}
 	for _, link := range damagedLinks {
 		for _, f := range scanSound(t, layOut(t, link, t.TempDir())).Findings {
 			reached[f.Rule] = true

@@ -105,6 +105,11 @@ func staticLink() image {
 		app.inputs = append(app.inputs, sides(source, cxx, "")...)
 	}
 	app.inputs = append(app.inputs, sides("declaration.c", gcc+" -O2", "")...)
+	app.inputs = append(app.inputs, sides("send.c", gcc+" -g0", "")...)
+	app.inputs = append(app.inputs, sides("settings.cpp", cxx, "")...)
+	hook := sides("hook.c", gcc, "")
+	app.inputs[2].members = append(app.inputs[2].members, hook[1].members...)
+	app.inputs = append(app.inputs, hook[0])
 	app.inputs = append(app.inputs, sides("blend.cpp", cxx, "-mavx2")...)
 	app.inputs = append(app.inputs, sides("job.c", gcc, "-O2 -g0")...)
 	ways := slices.Concat(levels("gcc")[1:], levels("gcc -funroll-loops")[1:], levels("clang-19"))
@@ -155,7 +160,7 @@ func steadyBuilds() []steadyBuild {
 		return steadyBuild{rule, rule, []image{app}}
 	}
 	return []steadyBuild{
-		{"link", copyRules + " object-overrun shadowed-symbol", []image{staticLink()}},
+		{"link", copyRules + " object-overrun shadowed-symbol ignored-override duplicate-state", []image{staticLink()}},
 		{"objects", copyRules, []image{{inputs: staticLink().inputs, harmless: staticLink().harmless}}},
 		{"ELF program", "duplicate-state double-initialization interposed-symbol missing-symbol",
 			program(gcc, linuxLink, "-shared -Wl,-soname,", ".so", "gcc", "clang-19")},

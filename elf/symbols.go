@@ -138,6 +138,9 @@ func (r *reader) classify(s *Symbol, entry *rawSymbol) {
 	if elf.ST_TYPE(entry.info) == elf.STT_GNU_IFUNC {
 		s.Flags |= object.Resolver
 	}
+	if kind := entry.kind(); kind == elf.STT_OBJECT || kind == elf.STT_COMMON {
+		s.Flags |= object.Data
+	}
 	if visibility := elf.ST_VISIBILITY(entry.other); visibility == elf.STV_HIDDEN || visibility == elf.STV_INTERNAL {
 		s.Flags |= object.Hidden
 	}

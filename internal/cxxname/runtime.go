@@ -56,7 +56,9 @@ var replaceable = strings.Fields(`malloc calloc realloc reallocarray free cfree 
 	valloc pvalloc malloc_usable_size error_print_progname program_name program_invocation_name
 	program_invocation_short_name optarg optind opterr optopt getopt getopt_long getopt_long_only main _init _fini
 	xmalloc xcalloc xrealloc xreallocarray xfree xstrdup xstrndup xmemdup xzalloc xalloc_die xexit xasprintf
-	xmalloc_failed xmalloc_set_program_name xstrerror strlcpy strlcat yywrap xerbla_ cblas_xerbla`)
+	xmalloc_failed xmalloc_set_program_name xstrerror yywrap xerbla_ cblas_xerbla
+	strlcpy strlcat strtonum strmode vis strvis strnvis strvisx unvis strunvis recallocarray freezero readpassphrase
+	arc4random arc4random_buf arc4random_uniform explicit_bzero setproctitle getprogname closefrom fgetln`)
 
 // IsReplaceable reports whether programs define a name in place of a library's on purpose.
 func IsReplaceable(symbol string) bool {

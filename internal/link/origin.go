@@ -19,7 +19,7 @@ func (i *Image) WithSymbols() *object.File {
 		return i.File
 	}
 	return namedFiles.Get(i.File, func() *object.File {
-		if hasLocals(i.File) || i.Debug() == nil {
+		if HasLocals(i.File) || i.Debug() == nil {
 			return i.File
 		}
 		named := i.File.WithData(i.File.Data)
@@ -35,9 +35,10 @@ func (i *Image) WithSymbols() *object.File {
 }
 
 // IsStripped reports whether the names that the image does not export are lost.
-func (i *Image) IsStripped() bool { return !hasLocals(i.WithSymbols()) }
+func (i *Image) IsStripped() bool { return !HasLocals(i.WithSymbols()) }
 
-func hasLocals(file *object.File) bool {
+// HasLocals reports whether a binary still has private names.
+func HasLocals(file *object.File) bool {
 	return slices.ContainsFunc(file.Symbols, func(s object.Symbol) bool {
 		return s.Binding == object.Local && s.Defined() && !s.Is(object.Label)
 	})

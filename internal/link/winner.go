@@ -41,7 +41,7 @@ func (l *Link) Winner(group *Group) (Winner, error) {
 func (l *Link) Matching(copies []Copy, file *object.File, linked *object.Symbol) ([]Copy, error) {
 	var candidates []Copy
 	for _, c := range copies {
-		same, err := holds(file, linked, c)
+		same, err := Holds(file, linked, c)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +67,8 @@ func (l *Link) Likeliest(copies []Copy, addr uint64) []Copy {
 	return copies
 }
 
-func holds(file *object.File, linked *object.Symbol, c Copy) (bool, error) {
+// Holds reports whether a definition in a linked file has the bytes of a copy.
+func Holds(file *object.File, linked *object.Symbol, c Copy) (bool, error) {
 	if c.File.IsCode(c.Symbol) {
 		placed, err := match.Place(file, linked.Addr, c.File, c.Symbol)
 		return placed != nil, err

@@ -30,6 +30,7 @@ const (
 	Demoted                          // was external until a linker made it local
 	Retained                         // Mach-O: no linker may dead-strip it
 	Resolver                         // ELF: the loader calls it to choose the function that has its name
+	Data                             // ELF: it has the type of a variable, and is not thread-local
 )
 
 // Values of Symbol.Section for symbols that are in none.

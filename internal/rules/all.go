@@ -26,4 +26,5 @@ var All = []*run.Rule{
 	isaMismatch,
 	objectOverrun,
 	shadowedSymbol,
+	ignoredOverride,
 }

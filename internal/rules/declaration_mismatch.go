@@ -17,7 +17,8 @@ var declarationMismatch = &run.Rule{
 		Summary: "A function or variable is declared with another type than it is defined with.",
 		What: "One object or image declares a C function or variable, a C++ variable, or the result of a C++ " +
 			"function, with another type than its definition has. The symbol does not carry that type, so the " +
-			"linker joins them. Where debug information has no declaration, the loads, stores and calls show it.",
+			"linker joins them. Where debug information has no declaration, the loads, stores and calls show it. " +
+			"A call whose name leads to a variable shows from the symbols alone.",
 		Why: "The user reads or writes past the variable, or passes values where the function does not look for " +
 			"them. That is an error where sizes or the way of passing differ, and otherwise a warning. " +
 			"It is a note where the code only takes the address.",
@@ -44,7 +45,14 @@ func reportDeclaration(p *run.Pass, c *odr.DeclarationConflict) {
 	f := finding.Finding{Level: levelOf(c.Certainty), Symbol: symbol, Name: symname.Readable(symbol)}
 	declaredAt, definedAt := placeOfSignature(p, user, c.Declared), placeOfSignature(p, definer, c.Defined)
 	use := "declared in " + namesOf(c.Users)
-	if c.Declared != nil {
+	if c.CallsData {
+		use = "called as a function in " + namesOf(c.Users)
+		if c.Site.Function != nil {
+			use += ", as by " + symname.Readable(c.Site.Function.Name)
+			declaredAt = placeOfCopy(p, facts.Copy{Unit: user, Symbol: c.Site.Function})
+		}
+		definedAt = placeOfCopy(p, c.Definition)
+	} else if c.Declared != nil {
 		use += " as " + c.Declared.String()
 	} else if c.Site != nil {
 		use = fmt.Sprintf("used in %s, as at %s+%#x", namesOf(c.Users), symname.Readable(c.Site.Function.Name),
@@ -74,6 +82,13 @@ func reportDeclaration(p *run.Pass, c *odr.DeclarationConflict) {
 		Evidence: []string{use, definition, c.Why},
 		Cause:    likelyCause(odr.BuildDifference(user, definer)),
 		Fixes:    []string{"declare it once, in a header that both files include, and build them with the same macros"},
+	}
+	if c.CallsData {
+		text.Headline, text.Cause = f.Name+" is called as a function, but the name leads to a variable", nil
+		text.Fixes = []string{
+			"if they are unrelated, rename the variable or make it static",
+			"or, if the function has become a pointer to one, build " + user.Name + " again with the new header",
+		}
 	}
 	if c.Excuse == excuse.AddressOnly {
 		text.Evidence = append(text.Evidence, c.Excuse.Reason)

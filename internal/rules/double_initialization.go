@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"linkonce/internal/cxx/images"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/finding"
 	"linkonce/internal/run"
 	"linkonce/internal/symname"
@@ -53,14 +54,29 @@ func checkDoubleInitialization(p *run.Pass) {
 		}
 		first := byName[e.Duplicates[0].Symbol]
 		b := first.Binding
-		e.Report(p, finding.Error, finding.Text{
+		text := finding.Text{
 			Headline: fmt.Sprintf("%s %s %s by each of %s",
 				e.What(), e.Verb("is", "are"), deeds(first), imageNames(e.Images)),
 			Evidence: []string{e.Names(), fmt.Sprintf("there is one %s: the loader binds %s to that in %s, because %s",
 				e.Duplicates[0].Name, b.From.Name, b.To.Image.Name, b.Why), apart},
 			Cause: e.cause(),
 			Fixes: append(e.Fixes(), "or, if each image is meant to have its own, "+hideFix(p, e.Verb("it", "them"))),
-		})
+		}
+		if len(first.OwnGuards) > 0 {
+			text.Cause = []string{"cause: the variable is exported, but the guard that lets only the first image " +
+				"construct it is not: each of " + imageNames(first.OwnGuards) + " has its own"}
+			text.Fixes = guardFixes(e.Verb("it", "each"))
+		}
+		e.Report(p, finding.Error, text)
+	}
+}
+
+// guardFixes gives a variable and its guard one visibility. GCC's -fvisibility=hidden can reach the guard alone.
+func guardFixes(what string) []string {
+	return []string{
+		`export both: mark ` + what + ` __attribute__((visibility("default"))), and keep its guard, ` +
+			"whose symbol starts with " + cxxname.OfType(cxxname.Guard, "") + ", in any list of exported symbols",
+		`or, if each image is meant to have its own, mark ` + what + ` __attribute__((visibility("hidden")))`,
 	}
 }
 

@@ -14,7 +14,7 @@ func excusedNames(s *run.Subject) (all []excuse.Applied) {
 		all = append(all, each.Excused...)
 	}
 	if s.Program == nil {
-		return all
+		return append(all, singletons.Of(s).Excused...)
 	}
 	for _, each := range interpositions.Of(s).Found {
 		if v := judgeInterposed(s, each); v.Excuse != nil {

@@ -65,10 +65,13 @@ func excuseCases(t *testing.T) map[string]func(*testing.T) {
 		"stand-in":          "main maps quiet/start" + library,
 		"maybe-one-version": "main libmaps.a=maps,v2/start,v2/level=-O2" + library,
 		"unreached":         "direct libnew.a=v2/start,v2/level libmaps.a=maps,v1/start",
+		"dropped-default":   "quiet/idle weak libcalls.a=v2/start",
 		"toolchain-library": "main libmaps.a=maps,v1/start libgcc.a=calls,v2/start,v2/level,reserved",
 	} {
 		cases[name] = func(t *testing.T) {
-			staticToolchains()["GNU ld"].build(testutil.Enter(t), "-g", inputs)
+			tools := staticToolchains()["GNU ld"]
+			tools.link += " -Wl,--gc-sections"
+			tools.build(testutil.Enter(t), "-g", inputs)
 			wantExcuses(t, linkedApp, name)
 		}
 	}

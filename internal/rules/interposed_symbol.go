@@ -25,7 +25,9 @@ var interposedSymbol = &run.Rule{
 			"of the same name in another image. Or a client of the library is bound so, and gets half of each.",
 		Why: "The image runs code, or uses memory, that it was not built for. That is an error where the two are " +
 			"shown to differ in kind, size, signature or layout, or where two unrelated libraries each wrote their " +
-			"own. Other source with the same signature may be a replacement on purpose, and is a warning. The rest " +
+			"own. Other source with the same signature may be a replacement on purpose, and is a warning. So is " +
+			"a client that gets part of a versioned library from elsewhere, and an executable's copy of a variable " +
+			"that has changed its size but is not overrun. The rest " +
 			"are notes. A weak definition, and the usual replacements such as malloc, are not reported.",
 		Fix: "Hide the definition in the image that does not mean to share it, or give one of them a prefix. " +
 			"If they are two versions of a library, link one version, once. Mark a hook that is meant to be " +
@@ -77,6 +79,18 @@ func checkInterposed(p *run.Pass) {
 
 // judgeInterposed says how surely a replacement does harm. Why is empty if nothing shows a difference.
 func judgeInterposed(s *run.Subject, i *images.Interposed) compare.Verdict {
+	v := compareInterposed(s, i)
+	if v.Certainty > compare.Possible {
+		return v
+	}
+	if client := i.HalvedClient(s.Program); client != nil {
+		return compare.Differs(compare.Likely, fmt.Sprintf("is wanted by %s in the version %s of %s, from which it "+
+			"gets other names; so it works with half of each", client.Name, i.Loser.Version, i.Loser.Image.Name))
+	}
+	return v
+}
+
+func compareInterposed(s *run.Subject, i *images.Interposed) compare.Verdict {
 	loser, winner := i.Loser, i.Winner
 	proven := func(format string, a, b any) compare.Verdict {
 		return compare.Differs(compare.Proven, fmt.Sprintf(format, a, loser.Image.Name, b, winner.Image.Name))
@@ -86,7 +100,11 @@ func judgeInterposed(s *run.Subject, i *images.Interposed) compare.Verdict {
 	case i.DiffersInKind():
 		return proven("is a %s in %s, and a %s in %s", loser.Kind, winner.Kind)
 	case i.DiffersInSize():
-		return proven("has %d bytes in %s, and %d in %s", loser.Size, winner.Size)
+		v := proven("has %d bytes in %s, and %d in %s", loser.Size, winner.Size)
+		if winner.Copied && !i.Overruns() {
+			return v.Lowered(compare.Likely, excuse.OwnCopy)
+		}
+		return v
 	}
 	scope := native.Of(s)
 	ours, theirs := scope.Copy(copyIn(loser)), scope.Copy(copyIn(winner))
@@ -147,8 +165,10 @@ func reportInterposed(p *run.Pass, e embedding, byName map[string]interposition)
 			text.Evidence = append(text.Evidence, d.Name+" "+proof)
 		}
 	}
-	text.Evidence = append(text.Evidence, fmt.Sprintf("the loader binds the uses in %s to %s, because %s",
-		first.Binding.From.Name, first.Binding.To.Image.Name, first.Binding.Why))
+	if b := first.Binding; b.To.Image != b.From {
+		text.Evidence = append(text.Evidence, fmt.Sprintf("the loader binds the uses in %s to %s, because %s",
+			b.From.Name, b.To.Image.Name, b.Why))
+	}
 	if first.Why == "" {
 		text.Evidence = append(text.Evidence, "nothing shows that the definitions differ")
 	}

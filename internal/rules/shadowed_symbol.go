@@ -172,8 +172,6 @@ func contrastLine(p *run.Pass, name shadow.Name) string {
 
 func whyShadowed(l *link.Inputs, c *shadow.Case) string {
 	switch {
-	case c.Names[0].Kept.Symbol.LinkOnce():
-		return "cause: a linker loads no member for a name that has a definition, even a weak one"
 	case c.Rival == nil:
 		return "cause: a linker loads no member for a name that an object defines"
 	case c.Names[0].Kept.File.Linked() || order.SearchesOnce(l):

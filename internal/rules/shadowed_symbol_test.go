@@ -120,7 +120,6 @@ func TestShadowedSymbols(t *testing.T) {
 		{"a double beside assertions",
 			"main libsupport.a=maps,quiet/start,quiet/expect libcalls.a=calls,v2/start,v2/level", all,
 			"note pack_start"},
-		{"a weak default", "main maps weak libcalls.a=calls,v2/start,v2/level", all, "note pack_start"},
 		{"an archive that is not needed", "direct libnew.a=v2/start,v2/level libmaps.a=maps,v1/start", all, ""},
 	} {
 		for linker, tools := range toolchains {

@@ -30,6 +30,8 @@ var (
 	Toolchain       = named("toolchain-library", "the library is the toolchain's own, whose parts programs may replace")
 	AmongSystem     = named("among-system", "both images are the toolchain's own runtime")
 	SameInterface   = named("same-interface", "the two can stand in for each other, so the replacement may be meant")
+	DroppedDefault  = named("dropped-default", "nothing uses the name, and the linker has dropped it")
+	OwnCopy         = named("own-copy", "the library does not write past that copy, whose start may be as it was")
 	Unreached       = named("unreached", "nothing that was loaded from the archive needs its own definition")
 	NamedAsDouble   = named("named-as-double", "the winner's file is called a fake, a mock, a stub or the like")
 	ServesTests     = named("serves-tests", "the winner is part of a library for tests")

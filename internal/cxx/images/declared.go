@@ -18,6 +18,8 @@ type Declared struct {
 
 	constant bool // it is const, or of a class without members
 	external bool
+	// handedOut says that it is local to a function without parameters, which returns what lets callers change it.
+	handedOut bool
 }
 
 var declarations object.Memo[map[uint64]*Declared]
@@ -34,6 +36,10 @@ func DeclarationOf(image *link.Image, symbol *object.Symbol) *Declared {
 			return nil
 		}
 	}
+	return declaredIn(at)
+}
+
+func declaredIn(at link.Copy) *Declared {
 	return declarations.Get(at.File, func() map[uint64]*Declared { return readDeclared(at.File) })[at.Symbol.Addr]
 }
 
@@ -44,12 +50,17 @@ func readDeclared(file *object.File) map[uint64]*Declared {
 		constants := constantTypes{data, map[die.Ref]bool{}}
 		for _, unit := range data.Units {
 			var e die.Entry
+			var function die.Ref
 			for w, enter := unit.Root.Walk(), false; w.Step(enter); enter = holdsVariables(w.Tag()) {
+				if w.Tag() == dwarf.TagSubprogram {
+					function = w.At
+				}
 				if w.Tag() != dwarf.TagVariable || !w.Has(die.Location) || !w.Read(&e) {
 					continue
 				}
 				if addr, ok := e.Value(die.Location); ok && found[addr] == nil {
 					found[addr] = constants.declare(e.At)
+					found[addr].handedOut = w.Depth > 0 && handsOut(data, function, e.At)
 				}
 			}
 		}
@@ -59,6 +70,40 @@ func readDeclared(file *object.File) map[uint64]*Declared {
 
 func holdsVariables(tag dwarf.Tag) bool {
 	return tag == dwarf.TagNamespace || tag == dwarf.TagSubprogram || tag == dwarf.TagLexDwarfBlock
+}
+
+// handsOut reports whether a function has no parameters, and returns a variable's address or the pointer in it.
+func handsOut(data *die.Data, function, variable die.Ref) bool {
+	for e := range data.Origins(function) {
+		for w := e.Walk(); w.Next(); {
+			if w.Tag() == dwarf.TagFormalParameter {
+				return false
+			}
+		}
+	}
+	result, own := typeOf(data, function), typeOf(data, variable)
+	if result.Tag != dwarf.TagPointerType && result.Tag != dwarf.TagReferenceType {
+		return false
+	}
+	target := typeOf(data, result.At)
+	return own.At == target.At && own.At != 0 ||
+		own.At == result.At && (target.Tag == dwarf.TagStructType || target.Tag == dwarf.TagClassType)
+}
+
+// typeOf returns an entry's type, without typedefs. It is empty for void.
+func typeOf(data *die.Data, at die.Ref) (t die.Entry) {
+	for seen := map[die.Ref]bool{}; !seen[at]; at = t.At {
+		seen[at], t = true, die.Entry{}
+		for e := range data.Origins(at) {
+			if e.Has(die.Type) && data.Read(e.Ref(die.Type), &t) {
+				break
+			}
+		}
+		if t.Tag != dwarf.TagTypedef {
+			break
+		}
+	}
+	return t
 }
 
 // constantTypes remembers the types whose values cannot change once they are constructed.

@@ -1,4 +1,5 @@
-// Package images finds what goes wrong with C and C++ variables, types and functions between the images of a program.
+// Package images finds what goes wrong with C and C++ variables, types and functions between the images of a program,
+// and the singletons that exist once in each object of a link.
 //
 // Each search starts from names, which are cheap. Code and debug information are read only for what is left.
 package images

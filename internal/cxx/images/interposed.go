@@ -1,6 +1,7 @@
 package images
 
 import (
+	"bytes"
 	"slices"
 
 	"linkonce/internal/cxx/excuse"
@@ -38,22 +39,10 @@ func Interpositions(program *link.Program) (r Result[*Interposed]) {
 			if d.Copied || d.Retired || !d.Defined() {
 				continue
 			}
-			b, _ := program.Resolve(d.Image, shared.Name)
-			if winner := shared.Definitions[0].Image; b.Why == link.Internal && d.Binding != object.Weak &&
-				d.Image != winner && (!d.Image.System || !winner.System) {
-				b = divertedClient(program, d)
-			}
-			if b.To.Image == nil || b.To.Image == d.Image {
+			each := interposed(program, d, shared.Definitions[0])
+			if each == nil {
 				continue
-			}
-			each := &Interposed{Loser: d, Winner: program.Source(b.To), Binding: b}
-			if each.Winner.Image == d.Image || each.Winner.Image == nil {
-				// The library's variable was moved into the executable, which has room for it as it was at the link.
-				if each.Winner = b.To; b.To.Size >= d.Size {
-					continue
-				}
-			}
-			if by := each.meant(); by != nil {
+			} else if by := each.meant(); by != nil {
 				r.excuse(d.Name, by)
 			} else {
 				r.Found = append(r.Found, each)
@@ -61,6 +50,57 @@ func Interpositions(program *link.Program) (r Result[*Interposed]) {
 		}
 	}
 	return r
+}
+
+// interposed returns what replaces a definition, or nil. first is that of its name which is loaded first.
+func interposed(program *link.Program, d, first link.Definition) *Interposed {
+	b, _ := program.Resolve(d.Image, d.Name)
+	if first.Copied && program.Source(first) == d {
+		// The library's variable was moved into the executable, which has room for it as it was at the link.
+		if each := (&Interposed{d, first, b}); each.DiffersInSize() || each.DiffersInKind() {
+			return each
+		}
+		return nil
+	}
+	if b.Why == link.Internal && d.Binding != object.Weak && d.Image != first.Image &&
+		(!d.Image.System || !first.Image.System) {
+		b = divertedClient(program, d)
+	}
+	if winner := program.Source(b.To); winner.Image != nil && winner.Image != d.Image {
+		return &Interposed{d, winner, b}
+	}
+	return nil
+}
+
+// Overruns reports whether the library itself uses an executable's copy of its variable, which is too small for that.
+func (i *Interposed) Overruns() bool { return i.Binding.To == i.Winner && i.Winner.Size < i.Loser.Size }
+
+// HalvedClient returns an image that asks for the name in a version of the loser's, gets it from the winner, and gets
+// other names from the loser. It is nil where the winner may be a wrapper: it calls the loser, or looks the name up.
+func (i *Interposed) HalvedClient(program *link.Program) *link.Image {
+	if i.Loser.Version == "" || i.Loser.Image.System {
+		return nil
+	}
+	client := divertedClient(program, i.Loser).From
+	if client == nil || bindsTo(program, i.Winner.Image, i.Loser.Image) || looksUp(i.Winner.Image, i.Loser.Name) {
+		return nil
+	}
+	return client
+}
+
+func bindsTo(program *link.Program, from, to *link.Image) bool {
+	return slices.ContainsFunc(from.Imports, func(wanted object.Import) bool {
+		return program.Bind(from, &wanted).To.Image == to
+	})
+}
+
+// looksUp reports whether an image has a name among its strings, as it must to pass it to dlsym.
+func looksUp(image *link.Image, name string) bool {
+	strings := image.File.SectionNamed(".rodata")
+	return strings >= 0 && bytes.Contains(image.File.Contents(strings), []byte(name+"\x00")) &&
+		slices.ContainsFunc(image.Imports, func(wanted object.Import) bool {
+			return wanted.Name == "dlsym" || wanted.Name == "dlvsym"
+		})
 }
 
 // divertedClient returns the binding of an image that gets the rest of a library from it, and this definition from an
@@ -73,10 +113,8 @@ func divertedClient(program *link.Program, d link.Definition) link.Binding {
 			!slices.Contains(client.Libraries, d.Image) || slices.Contains(client.Libraries, b.To.Image) {
 			continue
 		}
-		for i := range client.Imports {
-			if program.Bind(client, &client.Imports[i]).To.Image == d.Image {
-				return b
-			}
+		if bindsTo(program, client, d.Image) {
+			return b
 		}
 	}
 	return link.Binding{}

@@ -14,6 +14,8 @@ type Twice struct {
 	Name    string
 	Binding link.Binding // of an image that loses its own
 	Actors  []Actor
+	// OwnGuards are the images that export the variable, and keep to themselves the guard of its construction.
+	OwnGuards []*link.Image
 }
 
 // Actor is an image with what it does to a variable that it defines.
@@ -81,15 +83,21 @@ func mergedVariables(program *link.Program, shared link.Shared) (sets []*Twice) 
 }
 
 // mayRunTwice rules out a link-once variable that has no guard, and so no initializer, or has one guard for all.
+// It also sets OwnGuards.
 func mayRunTwice(program *link.Program, set *Twice) bool {
 	guard := cxxname.As(cxxname.Guard, set.Name)
+	// A stripped image does not show a hidden guard, but has one if any image does.
+	guarded := slices.ContainsFunc(set.Actors, func(a Actor) bool { return factsOf(a.Image).variables()[guard] != nil })
 	guards, unguarded := map[link.Definition]bool{}, 0
 	for _, actor := range set.Actors {
-		if b, exported := program.Resolve(actor.Image, guard); exported {
+		switch b, exported := program.Resolve(actor.Image, guard); {
+		case exported:
 			guards[b.To] = true
-		} else if actor.Binding != object.Weak || factsOf(actor.Image).variables()[guard] != nil {
+		case actor.Binding != object.Weak:
 			unguarded++
+		case guarded:
+			set.OwnGuards = append(set.OwnGuards, actor.Image)
 		}
 	}
-	return len(guards)+unguarded > 1
+	return len(guards)+len(set.OwnGuards)+unguarded > 1
 }

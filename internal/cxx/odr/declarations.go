@@ -21,6 +21,7 @@ type DeclarationConflict struct {
 	Defined    *facts.Signature // nil without debug information
 	Declared   *facts.Signature // nil where only the code of the first user shows it
 	Site       *track.Site      // in that code
+	CallsData  bool             // the users call what is a variable
 	compare.Verdict
 }
 
@@ -41,7 +42,8 @@ func Declarations(s *meet.Scope) (all Result[*DeclarationConflict]) {
 			all.Found = append(all.Found, compareDeclarations(s, &all.Notes, definition, ofOneName)...)
 		}
 	}
-	all.Found = slices.Concat(all.Found, compareUndescribed(s, &all.Notes), compareResultModes(s, &all.Notes),
+	all.Found = slices.Concat(callsOfVariables(s, &all.Notes), all.Found,
+		compareUndescribed(s, &all.Notes), compareResultModes(s, &all.Notes),
 		compareWithPrebuilt(s, &all.Notes), compareCalls(s, &all.Notes))
 	for _, c := range all.Found {
 		weighUse(&all.Notes, c)

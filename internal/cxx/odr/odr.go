@@ -241,14 +241,15 @@ func oncePerFunction[T any](conflicts []T, describe func(T) (string, compare.Cer
 // something different. What is left is bound by the one-definition rule.
 func withoutDefaults(s *meet.Scope, n *Notes, copies []facts.Copy) []facts.Copy {
 	overridden := slices.ContainsFunc(copies, facts.Copy.IsStrong)
-	kept := filtered(copies, func(c facts.Copy) bool { return !isDefault(s, c, overridden) })
+	kept := filtered(copies, func(c facts.Copy) bool { return !IsDefault(s, c, overridden) })
 	if len(kept) < len(copies) {
 		n.excuse(copies[0].Symbol.Name, excuse.WeakDefault)
 	}
 	return kept
 }
 
-func isDefault(s *meet.Scope, c facts.Copy, overridden bool) bool {
+// IsDefault reports whether a copy was made weak by hand. overridden says that there is a strong one too.
+func IsDefault(s *meet.Scope, c facts.Copy, overridden bool) bool {
 	switch {
 	case c.IsStrong() || !c.Symbol.Defined():
 		return false

@@ -80,7 +80,7 @@ func compareVariable(s *meet.Scope, n *Notes, group *link.Group) *DataConflict {
 	anyGuarded := slices.ContainsFunc(data, (*facts.Data).IsGuarded)
 	defaults := mapped(data, func(d *facts.Data) bool {
 		d.Computed = d.IsGuarded() || d.IsStrong() && anyGuarded // an ordinary definition needs no guard
-		return isDefault(s, d.Copy, overridden)
+		return IsDefault(s, d.Copy, overridden)
 	})
 	found := surest(n, group.Name, variants, func(i, j int) compare.DataVerdict {
 		switch d := compare.Data(data[i], data[j]); {

@@ -32,8 +32,6 @@ func (s *survey) weigh(c *Case, shared []Name) compare.Verdict {
 		note.Excuse = excuse.StandIn
 	case areNamedAsDoubles(kept):
 		note.Excuse = excuse.NamedAsDouble
-	case !isStrong(first.Kept.Symbol):
-		note.Excuse = excuse.WeakDefault
 	case len(first.Users) == 0 && len(c.Halves) == 0:
 		note.Excuse = excuse.Unreached
 	}

@@ -41,9 +41,10 @@ func (c *Case) Plainest() Name {
 
 // Result is the cases of a link in link order, what was dismissed, and the errors from reading its objects.
 type Result struct {
-	Cases   []*Case
-	Excused []excuse.Applied
-	Errs    []error
+	Cases     []*Case
+	Overrides []*Override
+	Excused   []excuse.Applied
+	Errs      []error
 }
 
 // Find looks at the names that a link has from its other objects.
@@ -77,14 +78,19 @@ func (s *survey) find(l *link.Inputs, least compare.Certainty) (r Result) {
 			r.Excused = append(r.Excused, excuse.Applied{Name: lost.Symbol.Name, Excuse: by})
 			continue
 		}
+		if !isStrong(kept.Symbol) {
+			s.addOverride(&r, l.Binary, Name{Kept: kept, Lost: lost})
+			continue
+		}
 		if found[key] == nil {
 			found[key] = &Case{Archive: key[0], Rival: key[1]}
 			cases = append(cases, found[key])
 		}
 		found[key].Names = append(found[key].Names, Name{Kept: kept, Lost: lost})
 	}
-	r.Errs = make([]error, len(cases))
-	s.pool.Each(len(cases), func(_, i int) { r.Errs[i] = s.judge(cases[i]) })
+	errs := make([]error, len(cases))
+	s.pool.Each(len(cases), func(_, i int) { errs[i] = s.judge(cases[i]) })
+	r.Errs = append(r.Errs, errs...)
 	for _, c := range cases {
 		if c.Certainty >= least {
 			r.Cases = append(r.Cases, c)
@@ -101,7 +107,7 @@ func (s *survey) offered(kept link.Copy, libraries [2]*link.Archive) *excuse.Exc
 	switch name := kept.Symbol.Name; {
 	case cxxname.IsReplaceable(name):
 		return excuse.Replaceable
-	case kept.Symbol.LinkOnce() && cxxname.IsMangled(name): // other rules compare inline functions and templates
+	case kept.Symbol.LinkOnce() && !s.isDefault(kept): // other rules compare inline functions and templates
 		return excuse.WeakDefault
 	case s.isRuntime(libraries[0]) || s.isRuntime(libraries[1]):
 		return excuse.Toolchain
