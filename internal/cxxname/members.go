@@ -22,6 +22,23 @@ func IsConstructor(symbol string) bool {
 	return MayBeConstructor(symbol) && Parse(symbol).Role == Constructor
 }
 
+// MayBeDestructor passes every destructor, by its letters.
+func MayBeDestructor(symbol string) bool {
+	rest, takesNothing := strings.CutSuffix(symbol, "Ev")
+	return takesNothing && KindOf(symbol) == Entity && len(rest) > 2 && rest[len(rest)-2] == 'D'
+}
+
+// AreVariants reports whether two symbols differ only in the digit that tells the variants of a constructor or a
+// destructor apart.
+func AreVariants(a, b string) bool {
+	for i := 1; i < len(a) && len(a) == len(b); i++ {
+		if a[i] != b[i] {
+			return a[0] == b[0] && (a[i-1] == 'C' || a[i-1] == 'D') && a[i+1:] == b[i+1:]
+		}
+	}
+	return false
+}
+
 // MayMention passes every symbol that has an identifier in its name, without parsing any.
 func MayMention(symbol, identifier string) bool { return strings.Contains(symbol, identifier) }
 

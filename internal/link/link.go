@@ -122,7 +122,9 @@ func (l *Link) findGroups(pool *work.Pool) *index {
 
 // Describers is [Image.Describers] for the binary of a link.
 func (l *Link) Describers() []*object.File {
-	image := Image{File: l.Binary, Debug: func() *object.File { return l.Debug }, Inputs: func() *Inputs { return l.Inputs }}
+	image := Image{
+		File: l.Binary, Debug: func() *object.File { return l.Debug }, Inputs: func() *Inputs { return l.Inputs },
+	}
 	return image.Describers()
 }
 

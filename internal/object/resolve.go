@@ -1,7 +1,6 @@
 package object
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 )
@@ -14,10 +13,15 @@ func (f *File) WithData(data []byte) *File {
 	}
 }
 
-// Resolved returns a copy of an object with its code and relative pointers relocated in place, so that it can be
+// Resolved returns what an object loads, with its code and relative pointers relocated in place, so that it can be
 // read like a linked image. Each undefined symbol gets an address of its own beyond the sections.
 func (f *File) Resolved() (*File, error) {
-	resolved := f.WithData(bytes.Clone(f.Data))
+	resolved := f.WithData(make([]byte, len(f.Data)))
+	for i := range f.Sections {
+		if f.Sections[i].Is(Loaded) {
+			copy(resolved.Contents(i), f.Contents(i))
+		}
+	}
 	resolved.Symbols = slices.Clone(f.Symbols)
 	var beyond uint64
 	for i := range f.Sections {

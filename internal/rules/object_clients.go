@@ -28,8 +28,10 @@ var objectSizes = &run.Analysis[*overrun.Result]{
 // programOf returns the first program that holds the binary of a link, with its image there, or nil.
 func programOf(s *run.Subject) (*run.Subject, *link.Image) {
 	for _, each := range s.Programs {
-		if i := slices.IndexFunc(each.Program.Images, func(in *link.Image) bool { return in.File == s.Link.Binary }); i >= 0 {
-			return each, each.Program.Images[i]
+		for _, image := range each.Program.Images {
+			if image.File == s.Link.Binary {
+				return each, image
+			}
 		}
 	}
 	return nil, nil

@@ -78,7 +78,8 @@ func reportObjects(p *run.Pass, sources *overrun.Sources, cause *overrun.Cause) 
 	o := objects[0]
 	culprit := o.Culprit()
 	last, _ := o.Reach.Last()
-	f := finding.Finding{Symbol: culprit.Name(), Name: functionName(culprit), Type: cxxname.Parse(culprit.Name()).Class()}
+	f := finding.Finding{Symbol: culprit.Name(), Name: functionName(culprit)}
+	f.Type = cxxname.Parse(f.Symbol).Class()
 	user, owner := sideOf(p, sources, culprit, culprit.Entry), sideOf(p, sources, o.Asker, o.AskedAt)
 	user.Size, owner.Size = uint64(o.Reach.End), uint64(o.Size)
 	if p.Program != nil {

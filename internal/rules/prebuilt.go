@@ -20,7 +20,12 @@ func reportAgainstCode(p *run.Pass, inVirtuals bool, known func(class string) bo
 			continue
 		}
 		users, library := namesOf(c.Users), c.In.Name
-		f := finding.Finding{Level: levelOf(c.Certainty), Symbol: c.In.Symbol.Name, Name: c.Layout.Text, Type: c.Layout.Text}
+		client, owner := users, library
+		if c.In.Debug().HasTypes { // the code is a client's inline function
+			client, owner = library, users
+		}
+		f := finding.Finding{Level: levelOf(c.Certainty), Symbol: c.In.Symbol.Name, Name: c.Layout.Text}
+		f.Type = f.Name
 		var at *finding.Location
 		if c.Layout.Source != nil {
 			if at = p.Locate(c.Users[0].File, c.Layout.Source.Path, c.Layout.Line); at != nil {
@@ -36,11 +41,12 @@ func reportAgainstCode(p *run.Pass, inVirtuals bool, known func(class string) bo
 		text := finding.Text{
 			Headline: fmt.Sprintf("the code in %s does not fit the layout of %s in %s", library, f.Name, users),
 			Evidence: slices.Clone(c.Evidence[:min(len(c.Evidence), maxListed)]),
-			Cause:    likelyCause(users + " was compiled with another definition of " + f.Name + " than " + library),
-			Fixes:    []string{"build " + users + " with the header and the macros that " + library + " was built with"},
+			Cause:    likelyCause(client + " was compiled with another definition of " + f.Name + " than " + owner),
+			Fixes:    []string{"build " + client + " with the header and the macros that " + owner + " was built with"},
 		}
 		if inVirtuals {
-			text.Headline = fmt.Sprintf("%s and %s number the virtual functions of %s differently", users, library, f.Name)
+			text.Headline = fmt.Sprintf("%s and %s number the virtual functions of %s differently",
+				users, library, f.Name)
 			text.Evidence = append(text.Evidence, "that is in the "+symname.Readable(c.In.Symbol.Name)+", in "+library)
 		}
 		p.Report(f, c.Identity(), text)

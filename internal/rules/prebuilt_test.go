@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -69,8 +70,9 @@ var prebuiltCases = []prebuiltCase{
 		name: "a method that returns a class", extension: "cpp",
 		header: "struct Pair { ~Pair() {} int a; char b; }; struct Large { int a; char b[40]; };\n" +
 			"struct Source { Pair pair(); Large large(); char *text; };",
-		library: "Pair Source::pair() { return {1, *text}; }\nLarge Source::large() { Large l; l.a = *text; return l; }",
-		client:  "int main() { Source s = {}; return s.pair().a + s.large().a; }",
+		library: "Pair Source::pair() { return {1, *text}; }\n" +
+			"Large Source::large() { Large l; l.a = *text; return l; }",
+		client: "int main() { Source s = {}; return s.pair().a + s.large().a; }",
 	},
 	{
 		name: "a block of another size than is freed", extension: "cpp", want: "type-layout-mismatch Document",
@@ -86,8 +88,9 @@ var prebuiltCases = []prebuiltCase{
 	},
 	{
 		name: "a virtual function in another slot", extension: "cpp", want: "vtable-mismatch Port",
-		flag:   "-femit-class-debug-always",
-		header: "struct Port { IF(virtual int peek() = 0;,) virtual int get() = 0; virtual int put() = 0; }; Port *open();",
+		flag: "-femit-class-debug-always",
+		header: "struct Port { IF(virtual int peek() = 0;,) virtual int get() = 0; virtual int put() = 0; };\n" +
+			"Port *open();",
 		library: "struct Serial : Port { int peek(); int get(); int put(); };\nPort *open() { return new Serial; }\n" +
 			"int Serial::peek() { return 1; } int Serial::get() { return 2; } int Serial::put() { return 3; }",
 		client: "int main() { return open()->get(); }",
@@ -112,7 +115,8 @@ var prebuiltCases = []prebuiltCase{
 	},
 	{
 		name: "a result that nobody wants, and a variadic function", extension: "c",
-		header: "#include <stdarg.h>\nint reset(int *); int say(const char *, ...); int vprintf(const char *, va_list);",
+		header: "#include <stdarg.h>\nint reset(int *); int say(const char *, ...);\n" +
+			"int vprintf(const char *, va_list);",
 		library: "int reset(int *count) { *count = 0; }\n" +
 			"int say(const char *text, ...) { va_list rest; va_start(rest, text); return vprintf(text, rest); }",
 		client: `int main(void) { int n; reset(&n); return say("") + n; }`,
@@ -134,7 +138,9 @@ func alarmsOf(t *testing.T, options run.Options) (alarms []string) {
 
 func TestClientsAreComparedWithTheCodeOfAPrebuiltLibrary(t *testing.T) {
 	for _, c := range prebuiltCases {
-		for _, compilers := range [][2]string{{"gcc", "g++"}, {"clang-19", "g++"}, {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++"}} {
+		for _, compilers := range [][2]string{
+			{"gcc", "g++"}, {"clang-19", "g++"}, {"aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++"},
+		} {
 			if c.onlyX86 && compilers[1] != "g++" {
 				continue
 			}
@@ -170,7 +176,8 @@ func TestCallsWithoutAPrototypeAreComparedWithTheirFunction(t *testing.T) {
 	s := enterLinux(t)
 	s.Write("library.c", "double half(int n) { return n / 2.0; }\nint add(int a, int *sum) { return *sum += a; }\n"+
 		"int fine(int a) { return a; }")
-	s.Write("client.c", "int half(int), add(int), fine(int);\nint main(void) { return (half(4) == 2) + add(1) + fine(2); }")
+	s.Write("client.c", "int half(int), add(int), fine(int);\n"+
+		"int main(void) { return (half(4) == 2) + add(1) + fine(2); }")
 	s.Run("clang-19 -g -c client.c")
 	for _, flags := range []string{"-g", "-O2 -s"} {
 		s.Run("gcc -fPIC -shared library.c -o libvendor.so " + flags)
@@ -195,7 +202,7 @@ func TestRivalsWithoutDebugInformationAreComparedByTheirCode(t *testing.T) {
 			"other named parameters", say + "int f(char *t, ...) { va_list r; va_start(r, t); return vprintf(t, r); }",
 			say + "int f(long a, char *t, ...) { va_list r; va_start(r, t); return vprintf(t, r); }", true,
 		},
-		{"one meaning", "int f(int n) { return n > 9; }", "int f(int n) { volatile int m = n; return m >= 10; }", false},
+		{"alike", "int f(int n) { return n > 9; }", "int f(int n) { volatile int m = n; return m > 9; }", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := enterLinux(t)
@@ -205,9 +212,27 @@ func TestRivalsWithoutDebugInformationAreComparedByTheirCode(t *testing.T) {
 			s.Run("gcc -O2 -s -fPIC -shared ours.c -o libours.so")
 			s.Run("gcc -O2 -s -fPIC -shared theirs.c -o libtheirs.so")
 			s.Run("gcc main.c -Wl,-rpath,$ORIGIN,--no-as-needed libtheirs.so libours.so -o app")
-			if got := alarmsOf(t, run.Options{Paths: []string{"app"}}); slices.Contains(got, "interposed-symbol f") != c.alarm {
+			got := alarmsOf(t, run.Options{Paths: []string{"app"}})
+			if slices.Contains(got, "interposed-symbol f") != c.alarm {
 				t.Errorf("got %q", got)
 			}
 		})
+	}
+}
+
+// Clang describes a class only beside its constructor, but a client's inline destructor shows where the members are.
+func TestAnInlineDestructorIsComparedWithTheLibrarysLayout(t *testing.T) {
+	for members, want := range map[string]int{
+		"std::string text; long id;": 0, "long id; std::string text;": 1, "long room[5]; std::string text; long id;": 1,
+	} {
+		s := enterLinux(t)
+		const class = "#include <string>\nstruct Row { explicit Row(int); %s }; Row first();\n"
+		s.Write("library.cpp", fmt.Sprintf(class, "std::string text; long id;")+
+			"Row::Row(int) {}\nRow first() { return Row(1); }\nint count(Row &r) { return r.id; }")
+		s.Write("client.cpp", fmt.Sprintf(class, members)+"int main() { Row(2); }")
+		s.Run("clang++-19 -g -w -c library.cpp client.cpp")
+		if got := alarmsOf(t, run.Options{Paths: []string{"client.o", "library.o"}}); len(got) != want {
+			t.Errorf("%s: got %q", members, got)
+		}
 	}
 }

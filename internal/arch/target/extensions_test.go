@@ -29,8 +29,10 @@ func TestScanAMD64(t *testing.T) {
 		code string
 		want isa.Usage
 	}{
-		"vaddss":                         {"c5 fa 58 c1", isa.Usage{Uses: isa.AVX}},
-		"vzeroupper, then addss":         {"c5 f8 77 f3 0f 58 c1", isa.Usage{Uses: isa.AVX, Shuns: isa.AVX | isa.AVX512}},
+		"vaddss": {"c5 fa 58 c1", isa.Usage{Uses: isa.AVX}},
+		"vzeroupper, then addss": {
+			"c5 f8 77 f3 0f 58 c1", isa.Usage{Uses: isa.AVX, Shuns: isa.AVX | isa.AVX512},
+		},
 		"vaddps zmm":                     {"62 f1 7c 48 58 c1", isa.Usage{Uses: isa.AVX | isa.AVX512}},
 		"kmovw":                          {"c5 f8 92 c8", isa.Usage{Uses: isa.AVX | isa.AVX512}},
 		"shrx":                           {"c4 e2 cb f7 c7", isa.Usage{Uses: isa.BMI}},

@@ -213,7 +213,8 @@ func (w *importWalk) transfer(in *instr.Inst, site Site, callee *ImportUse) {
 	switch {
 	case in.Op == instr.Unknown:
 		w.endRun(^instr.Mask(0))
-	case in.Op == instr.Call && w.arch.Result == w.arch.Arguments[0]: // a result is already where the first arguments go
+	case in.Op == instr.Call && w.arch.Result == w.arch.Arguments[0]:
+		// A result is already where the first arguments go.
 		w.endRun(w.arch.Arguments[0].Bit() | w.arch.Arguments[1].Bit())
 	default:
 		w.endRun(0)

@@ -121,7 +121,8 @@ func (o *observer) see(s *State, in *instr.Inst, pc uint64) {
 				p.Narrow, p.Wide = p.Narrow || narrow, p.Wide || !narrow
 			}
 		}
-	case in.Op == instr.Multiply, in.Op == instr.Subtract, in.Op == instr.Add && (in.Index != instr.None || in.Imm != 0):
+	case in.Op == instr.Multiply, in.Op == instr.Subtract,
+		in.Op == instr.Add && (in.Index != instr.None || in.Imm != 0):
 		o.used(s.Regs[in.Base], pc, false)
 		o.used(s.Regs[in.Index], pc, false)
 	case in.Op == instr.Return:

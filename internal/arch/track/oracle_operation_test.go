@@ -148,7 +148,8 @@ func TestARM64OperationsAgreeWithXArch(t *testing.T) {
 		case oneOf(mnemonic, "ldr ldur ldp ldrb ldrh"):
 			agrees = got.Moves && !got.HasConstant
 		case got.Moves:
-			agrees = oneOf(mnemonic, "mov fmov") || strings.HasPrefix(mnemonic, "ld") || strings.HasPrefix(mnemonic, "st")
+			agrees = oneOf(mnemonic, "mov fmov") || strings.HasPrefix(mnemonic, "ld") ||
+				strings.HasPrefix(mnemonic, "st")
 		}
 		if got.Padding {
 			mnemonic, agrees = "nop", oneOf(mnemonic, "nop hint")
@@ -197,7 +198,8 @@ func TestEncodingsOfOneOperationHaveOneCode(t *testing.T) {
 
 func TestTheThreadPointerIsSeen(t *testing.T) {
 	if !amd64.Arch.Operation([]byte("\x64\x48\x8b\x04\x25\x00\x00\x00\x00")).Thread ||
-		!arm64.Arch.Operation([]byte("\x48\xd0\x3b\xd5")).Thread || arm64.Arch.Operation([]byte("\x08\x42\x3b\xd5")).Thread {
+		!arm64.Arch.Operation([]byte("\x48\xd0\x3b\xd5")).Thread ||
+		arm64.Arch.Operation([]byte("\x08\x42\x3b\xd5")).Thread {
 		t.Error("want a read of fs and of tpidr_el0, and not one of the flags")
 	}
 }

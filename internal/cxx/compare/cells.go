@@ -49,8 +49,9 @@ func WithAccesses(layout *facts.Cells, isPlain bool, accesses []Access) (verdict
 		}
 		if each.Register == 0 && code.Complete && cxxname.IsConstructor(each.Symbol.Name) &&
 			facts.OwnerKey(each.Symbol.Name) == layout.Key && leavesUnbuilt(layout, fields) {
-			misfits = append(misfits, Misfit{each.Copy, fmt.Sprintf("%s never touches offset %d or beyond, where %s is to be built",
-				symname.Readable(each.Symbol.Name), layout.Owner.Offset, layout.Owner.Path), layout.Owner.Offset, false})
+			why := fmt.Sprintf("%s never touches offset %d or beyond, where %s is to be built",
+				symname.Readable(each.Symbol.Name), layout.Owner.Offset, layout.Owner.Path)
+			misfits = append(misfits, Misfit{each.Copy, why, layout.Owner.Offset, false})
 		}
 	}
 	slices.SortStableFunc(misfits, func(a, b Misfit) int {
@@ -74,8 +75,8 @@ func WithAccesses(layout *facts.Cells, isPlain bool, accesses []Access) (verdict
 var reservedNames = []string{"reserved", "unused", "pad", "padding", "spare", "dummy", "opaque"}
 
 func isReserved(cell *facts.Cell) bool {
-	return slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(cell.Path), func(r rune) bool { return r < 'a' || r > 'z' }),
-		func(word string) bool { return slices.Contains(reservedNames, word) })
+	words := strings.FieldsFunc(strings.ToLower(cell.Path), func(r rune) bool { return r < 'a' || r > 'z' })
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(reservedNames, word) })
 }
 
 func misfitOf(layout *facts.Cells, by facts.Copy, field track.Field) (m Misfit, excused bool) {
@@ -87,25 +88,58 @@ func misfitOf(layout *facts.Cells, by facts.Copy, field track.Field) (m Misfit, 
 		}
 		return m, false
 	}
+	if field.Use == track.Hands {
+		return misplacedPart(layout, by, field), false
+	}
 	cell := layout.CellAt(offset)
 	if cell == nil || cell.IsOpaque {
 		return m, false
 	}
-	does := misuse(layout, cell, field, target.Of(by.File).PointerSize)
+	does := misuse(cell, field, target.Of(by.File).PointerSize)
 	if does == "" || isReserved(cell) {
 		return m, does != ""
 	}
-	return Misfit{Copy: by, offset: cell.Offset, Why: fmt.Sprintf("`%s` at %#x in %s %s at offset %d, which is in %s: %s at %d",
-		by.Instruction(field.PC), field.PC, symname.Readable(by.Symbol.Name), does, offset, cell.Path,
-		describeCell(cell), cell.Offset)}, false
+	why := fmt.Sprintf("`%s` at %#x in %s %s at offset %d, which is in %s: %s at %d", by.Instruction(field.PC),
+		field.PC, symname.Readable(by.Symbol.Name), does, offset, cell.Path, describeCell(cell), cell.Offset)
+	return Misfit{Copy: by, Why: why, offset: cell.Offset}, false
+}
+
+// misplacedPart looks at a call that constructs or destroys something inside an object.
+func misplacedPart(layout *facts.Cells, by facts.Copy, call track.Field) Misfit {
+	offset, callee := uint64(call.Offset), cxxname.Parse(call.Callee)
+	verb := map[cxxname.Role]string{cxxname.Constructor: "constructs", cxxname.Destructor: "destroys"}[callee.Role]
+	if verb == "" || offset == 0 { // a base, a delegate, or another class that the object turns into
+		return Misfit{}
+	}
+	class, elsewhere := strings.TrimPrefix(callee.Last(), "~"), false
+	for _, part := range layout.Objects {
+		if part.Class == class && part.Offset == offset {
+			return Misfit{}
+		}
+		// The place may also be storage that trails the object, or be part of a member that is only declared.
+		elsewhere = elsewhere || part.Class == class && (offset >= layout.Size || part.IsOwner && layout.IsIn(part, offset))
+	}
+	// A word or a pointer to void may be storage for a small object.
+	cell := layout.CellAt(offset)
+	if !elsewhere && (cell == nil || cell.IsOpaque || isWord(cell, target.Of(by.File).PointerSize) && !cell.IsCount) {
+		return Misfit{}
+	}
+	why := fmt.Sprintf("%s %s a %s at offset %d, where the layout has none", symname.Readable(by.Symbol.Name), verb,
+		strings.Join(callee.Owner(), "::"), offset)
+	return Misfit{Copy: by, Why: why, offset: offset}
+}
+
+// isWord reports whether a cell is an integer that could hold an address.
+func isWord(cell *facts.Cell, pointerSize uint64) bool {
+	return cell.Size == pointerSize && (cell.Kind == facts.Signed || cell.Kind == facts.Unsigned)
 }
 
 // misuse says what a use of memory does that its cell rules out, or returns "".
-func misuse(layout *facts.Cells, cell *facts.Cell, field track.Field, pointerSize uint64) string {
+func misuse(cell *facts.Cell, field track.Field, pointerSize uint64) string {
 	offset, size := uint64(field.Offset), uint64(field.Size)
 	end, cellEnd := offset+size, cell.Offset+cell.Size
 	isPointer := cell.Kind == facts.Pointer && offset == cell.Offset
-	isWord := cell.Size == pointerSize && offset == cell.Offset && (cell.Kind == facts.Signed || cell.Kind == facts.Unsigned)
+	isWord := isWord(cell, pointerSize) && offset == cell.Offset
 	// A compiler may store just the bytes that change of a word of packed bits.
 	mayBePacked := cell.Kind == facts.Unsigned && !cell.IsCount || cell.Size > pointerSize
 	switch field.Use {
@@ -125,16 +159,6 @@ func misuse(layout *facts.Cells, cell *facts.Cell, field track.Field, pointerSiz
 	case track.PointsInside:
 		if !isPointer && (!isWord || cell.IsCount) {
 			return "writes a pointer"
-		}
-	case track.Hands:
-		if offset == 0 || isWord && !cell.IsCount || !cxxname.IsConstructor(field.Callee) {
-			break
-		}
-		class := cxxname.Parse(field.Callee).Owner()
-		if len(class) > 0 && !slices.ContainsFunc(layout.Objects, func(o facts.Subobject) bool {
-			return o.Offset == offset && (o.Class == class[len(class)-1] || o.Class == cxxname.Parse(field.Callee).Last())
-		}) {
-			return "constructs a " + strings.Join(class, "::")
 		}
 	}
 	return ""

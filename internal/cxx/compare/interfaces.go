@@ -50,7 +50,8 @@ func WithArguments(passed int, defined facts.Copy) Verdict {
 		return Differs(Proven, namedDiffer(code.Named, passed))
 	}
 	var verdict Verdict
-	for register := len(target.Of(defined.File).Decoder().Arguments) - 1; register >= passed && !code.Variadic; register-- {
+	last := len(target.Of(defined.File).Decoder().Arguments) - 1
+	for register := last; register >= passed && !code.Variadic; register-- {
 		if use := &code.Parameters[register]; use.Used {
 			why := fmt.Sprintf("it takes at least %d integers or pointers, and gets %d; `%s` at %#x uses the last",
 				register+1, passed, defined.Instruction(use.UsedAt), use.UsedAt)
@@ -66,7 +67,8 @@ func WithCall(passed int, defined facts.Copy, said *facts.External) Verdict {
 		return WithArguments(passed, defined)
 	}
 	if passed < min(int(said.Size), len(target.Of(defined.File).Decoder().Arguments)) {
-		return Differs(Proven, fmt.Sprintf("it takes %d integers or pointers, and the call passes %d", said.Size, passed))
+		return Differs(Proven,
+			fmt.Sprintf("it takes %d integers or pointers, and the call passes %d", said.Size, passed))
 	}
 	return Verdict{}
 }

@@ -53,6 +53,7 @@ type Cell struct {
 type Subobject struct {
 	Path, Class string // the class's own name, without scopes and template arguments
 	Offset      uint64
+	IsOwner     bool // it is a container or a smart pointer of the standard library
 }
 
 // Expectations decodes the declaration of a function or the definition of a class.
@@ -73,7 +74,8 @@ func (d *describer) expected(at die.Ref) *Expected {
 	return expected
 }
 
-// eachRegister visits the general registers that a call of a function fills, in order, and reports whether that was all.
+// eachRegister visits the general registers that a call of a function fills, in order, and reports whether that
+// was all.
 func (d *describer) eachRegister(function *die.Entry, visit func(parameter int, size uint64, pointee die.Ref)) bool {
 	code := target.Of(d.file).Decoder()
 	count, known := 0, isPrototyped(function)
@@ -82,7 +84,8 @@ func (d *describer) eachRegister(function *die.Entry, visit func(parameter int, 
 		switch {
 		case s.kind == Record && d.passingOf(d.scopeAt(s.at)) == ByReference:
 			s = shape{size: d.pointerSize, pointee: s.at}
-		case s.kind <= Function || s.kind == MemberPointer || s.kind == Record || s.count != 1 || s.size > d.pointerSize:
+		case s.kind <= Function || s.kind == MemberPointer || s.kind == Record ||
+			s.count != 1 || s.size > d.pointerSize:
 			known = false
 		case s.kind == Floating || parameter == 0:
 			return
@@ -152,11 +155,12 @@ func (d *describer) addCells(c *Cells, class *die.Entry, path string, start uint
 		} else if s.kind == Record && d.enter(s.at, &e) {
 			defer d.leave()
 			sc := d.named(d.scopeAt(s.at))
-			part := Subobject{inner, strings.Clone(stem(cmp.Or(sc.name, e.String(die.Name)))), offset}
+			part := Subobject{inner, strings.Clone(stem(cmp.Or(sc.name, e.String(die.Name)))), offset, false}
+			part.IsOwner = sc.library && slices.Contains(owners, part.Class)
 			if c.Objects = append(c.Objects, part); e.Tag != dwarf.TagUnionType {
 				d.addCells(c, &e, inner, offset)
 			}
-			if class.At == c.at && slot.Role == Field && sc.library && slices.Contains(owners, part.Class) {
+			if class.At == c.at && slot.Role == Field && part.IsOwner {
 				c.Owner = part
 			}
 		}
@@ -182,4 +186,14 @@ func (c *Cells) CellAt(offset uint64) *Cell {
 		}
 	}
 	return nil
+}
+
+// IsIn reports whether a byte belongs to one of the class's own members, whose size may not be known.
+func (c *Cells) IsIn(part Subobject, offset uint64) bool {
+	members := Stored(c.Members)
+	return offset >= part.Offset && offset < c.Size &&
+		slices.ContainsFunc(members, func(m *Member) bool { return m.Role == Field && m.Name == part.Path }) &&
+		!slices.ContainsFunc(members, func(m *Member) bool {
+			return m.Role == VirtualBase || m.Offset/8 > part.Offset && m.Offset/8 <= offset
+		})
 }

@@ -42,22 +42,26 @@ func machineCodeOf(file *object.File) *machineCode {
 			return &machineCode{}
 		}
 	}
-	// In an object a constructor's name is sure, unless the compiler has folded it with another class's.
-	isUnfolded := func(name string) bool {
-		for symbol := range file.Named(name) {
-			for alias := range file.At(symbol.Addr) {
-				if !cxxname.IsConstructor(alias.Name) || cxxname.Parse(alias.Name).Last() != cxxname.Parse(name).Last() {
-					return false
-				}
-			}
-		}
-		return true
-	}
 	image := track.NewImage(file, func(name string) bool {
-		return track.Ending(name) != 0 || track.IsSizedDelete(name) ||
-			!file.Linked() && name == cxxname.Bare(name) && cxxname.IsConstructor(name) && isUnfolded(name)
+		return track.Ending(name) != 0 || track.IsSizedDelete(name) || !file.Linked() && namesOneClass(file, name)
 	})
 	return &machineCode{charter: image.NewCharter(), known: map[uint64]*track.Interface{}}
+}
+
+// namesOneClass reports whether an object's symbol is a constructor or a destructor that shares its code with no other
+// class's. A linker may fold more, and hide the names.
+func namesOneClass(file *object.File, name string) bool {
+	if !cxxname.MayBeConstructor(name) && !cxxname.MayBeDestructor(name) || name != cxxname.Bare(name) {
+		return false
+	}
+	for symbol := range file.Named(name) {
+		for alias := range file.At(symbol.Addr) {
+			if alias.Name != name && !cxxname.AreVariants(alias.Name, name) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // Instruction disassembles the instruction of a function that is at an address.
@@ -79,6 +83,26 @@ func (u *Unit) Members(owner uint64) []*object.Symbol {
 		return members
 	})[owner]
 }
+
+// Destructors returns the unit's link-once destructors by the OwnerKey, for the classes that it has no layout of.
+func (u *Unit) Destructors() map[uint64][]*object.Symbol {
+	return destructorLists.Get(u.File, func() map[uint64][]*object.Symbol {
+		destructors := map[uint64][]*object.Symbol{}
+		for symbol := range u.Externals() {
+			if symbol.LinkOnce() && u.File.IsCode(symbol) && cxxname.MayBeDestructor(symbol.Name) {
+				if key := OwnerKey(symbol.Name); key != 0 && cxxname.Parse(symbol.Name).Role == cxxname.Destructor {
+					destructors[key] = append(destructors[key], symbol)
+				}
+			}
+		}
+		for _, t := range u.Debug().Types {
+			delete(destructors, t.Key)
+		}
+		return destructors
+	})
+}
+
+var destructorLists object.Memo[map[uint64][]*object.Symbol]
 
 // Table is a virtual table with its own functions.
 type Table struct {

@@ -77,7 +77,9 @@ func (u *Unit) Debug() *Debug {
 
 // HasDebugSections reports, without reading any, whether the unit may have debug information.
 func (u *Unit) HasDebugSections() bool {
-	return slices.ContainsFunc(u.Describers(), func(file *object.File) bool { return file.SectionNamed(".debug_info") >= 0 })
+	return slices.ContainsFunc(u.Describers(), func(file *object.File) bool {
+		return file.SectionNamed(".debug_info") >= 0
+	})
 }
 
 // Defined returns what the unit's debug information says of its own definition of a name, or nil.

@@ -15,7 +15,8 @@ import (
 
 // InLink takes a link's objects as the units, and for those that are missing what the binary says of them.
 func InLink(pool *work.Pool, texts *ctext.Reader, l *link.Link) *Scope {
-	s := &Scope{Pool: pool, Texts: texts, Binder: &linker{l, sync.OnceValue(func() map[string]*facts.Unit { return definersIn(l) })}, OneProgram: true}
+	definers := sync.OnceValue(func() map[string]*facts.Unit { return definersIn(l) })
+	s := &Scope{Pool: pool, Texts: texts, Binder: &linker{l, definers}, OneProgram: true}
 	s.Units = make([]*facts.Unit, len(l.Objects))
 	for i, file := range l.Objects {
 		s.Units[i] = facts.OfObject(file)

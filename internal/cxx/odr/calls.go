@@ -61,12 +61,14 @@ func compareCalls(s *meet.Scope, n *Notes) []*DeclarationConflict {
 		return &found
 	})
 	n.add(all.Notes)
-	return slices.Concat(mapped(all.Found, func(each *[]*DeclarationConflict) []*DeclarationConflict { return *each })...)
+	return slices.Concat(mapped(all.Found,
+		func(each *[]*DeclarationConflict) []*DeclarationConflict { return *each })...)
 }
 
 func compareCall(s *meet.Scope, user *facts.Unit, name string, use *track.ImportUse) *DeclarationConflict {
 	definer := s.Definer(user, name)
-	if use.Call.Function == nil || definer == nil || definer == user || definer.IsRuntime || definer.Definition(name) == nil {
+	if use.Call.Function == nil || definer == nil || definer == user || definer.IsRuntime ||
+		definer.Definition(name) == nil {
 		return nil
 	}
 	c := &DeclarationConflict{Definition: facts.Copy{Unit: definer, Symbol: definer.Definition(name)}, Site: &use.Call}
@@ -91,7 +93,8 @@ func CodeDifference(s *meet.Scope, lost, kept facts.Copy) compare.Verdict {
 		expected, _ := facts.Expectations.Read(s.Pool, []facts.Spot{said.Spot}, s.Texts.Nesting) // damage is reported
 		if expected[0] != nil && expected[0].Signature != nil {
 			if v := compare.WithInterface(expected[0], kept); v.IsDifferent() {
-				v.Why = "is " + expected[0].Signature.String() + " in " + lost.Name + ", but in " + kept.Name + " " + v.Why
+				v.Why = "is " + expected[0].Signature.String() + " in " + lost.Name +
+					", but in " + kept.Name + " " + v.Why
 				return v
 			}
 		}
@@ -102,7 +105,8 @@ func CodeDifference(s *meet.Scope, lost, kept facts.Copy) compare.Verdict {
 	} else if !lost.IsCode() || !kept.IsCode() || lost.IsRuntime || kept.IsRuntime {
 		return v
 	} else if c, _ := Rivals(s, kept, lost); c.Certainty == compare.Proven && c.Ours != "" { // damage is reported
-		v = compare.Differs(compare.Proven, "computes with other constants or offsets in "+kept.Name+" than in "+lost.Name).
+		v = compare.Differs(compare.Proven,
+			"computes with other constants or offsets in "+kept.Name+" than in "+lost.Name).
 			Lowered(compare.Likely, excuse.SameInterface)
 	}
 	return v

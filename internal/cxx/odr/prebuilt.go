@@ -2,12 +2,14 @@ package odr
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
 	"linkonce/internal/cxxname"
+	"linkonce/internal/dwarf/die"
 )
 
 // A prebuilt library describes nothing. What its clients' debug information expects of it is compared with its code.
@@ -41,8 +43,12 @@ func expectations(s *meet.Scope, n *Notes) []expectation {
 	}
 	ofUnits := make([][]expectation, len(s.Units))
 	s.Pool.Each(len(s.Units), func(_, i int) { ofUnits[i] = expectationsOf(s, s.Units[i]) })
-	all := slices.Concat(ofUnits...)
-	decoded, errs := facts.Expectations.Read(s.Pool, mapped(all, func(e expectation) facts.Spot { return e.spot }), s.Texts.Nesting)
+	return decodeExpectations(s, n, slices.Concat(ofUnits...))
+}
+
+func decodeExpectations(s *meet.Scope, n *Notes, all []expectation) []expectation {
+	spots := mapped(all, func(e expectation) facts.Spot { return e.spot })
+	decoded, errs := facts.Expectations.Read(s.Pool, spots, s.Texts.Nesting)
 	n.failed(errs...)
 	for i := range all {
 		all[i].Expected = decoded[i]
@@ -88,7 +94,8 @@ func expectationsOf(s *meet.Scope, user *facts.Unit) (found []expectation) {
 	for _, t := range user.Debug().Types {
 		for _, library := range libraries {
 			if !t.InC && (owners[t.Key] != nil && library.Members(t.Key) != nil || library.TablesOf(t.Key) != nil) {
-				found = append(found, expectation{spot: t.Spot, user: user, library: library, callsMethods: owners[t.Key] != nil})
+				calls := owners[t.Key] != nil
+				found = append(found, expectation{spot: t.Spot, user: user, library: library, callsMethods: calls})
 			}
 		}
 	}
@@ -121,9 +128,14 @@ func AgainstCode(s *meet.Scope) (all Result[*CodeConflict]) {
 			}
 		}
 	}
+	for _, e := range destroyedBlindly(s, &all.Notes) {
+		of := subject{e.Class, e.user, e.library}
+		add(of, compare.Access{Copy: e.function})
+		hasMethods[of] = true
+	}
 	found := search(s.Pool, subjects, func(of subject, n *Notes) *CodeConflict {
 		c := &CodeConflict{Layout: of.layout.Layout, Users: []*facts.Unit{of.user}}
-		for _, table := range of.library.TablesOf(c.Layout.Key) {
+		for _, table := range tablesOf(of.library, c.Layout.Key) {
 			if c.Verdict = compare.WithSlots(c.Layout, table.Slots); c.IsDifferent() {
 				c.In, c.InVirtuals, c.Evidence = table.Copy, true, []string{c.Why}
 				return c
@@ -140,6 +152,47 @@ func AgainstCode(s *meet.Scope) (all Result[*CodeConflict]) {
 	all.add(found.Notes)
 	all.Found = onePerClass(found.Found)
 	return all
+}
+
+// tablesOf leaves out the tables of a unit with debug information, which has its slots compared by that.
+func tablesOf(u *facts.Unit, class uint64) []facts.Table {
+	if !isPrebuilt(u) {
+		return nil
+	}
+	return u.TablesOf(class)
+}
+
+// destroyedBlindly returns the inline destructors of the classes that their unit only declares, each with the layout
+// of the unit whose methods of the class it calls. Such a destructor shows where its unit takes the members to be.
+func destroyedBlindly(s *meet.Scope, n *Notes) []expectation {
+	units := filtered(s.Compared(), func(u *facts.Unit) bool {
+		return u.Debug().Language == die.CXX && u.Debug().HasTypes
+	})
+	ofUnits := make([][]expectation, len(units))
+	s.Pool.Each(len(units), func(_, i int) {
+		u := units[i]
+		destructors := maps.Clone(u.Destructors())
+		for name, defined := range u.Names() {
+			if defined || len(destructors) == 0 {
+				continue
+			}
+			key, owner := facts.OwnerKey(name), s.Definer(u, name)
+			if destructors[key] == nil || owner == nil {
+				continue
+			}
+			types := owner.Debug().Types
+			at := slices.IndexFunc(types, func(t facts.TypeRef) bool { return t.Key == key })
+			for j := 0; at >= 0 && j < len(destructors[key]); j++ {
+				destructor := facts.Copy{Unit: u, Symbol: destructors[key][j]}
+				ofUnits[i] = append(ofUnits[i], expectation{
+					spot: types[at].Spot, user: owner, library: u, function: destructor,
+				})
+			}
+			delete(destructors, key)
+		}
+	})
+	all := decodeExpectations(s, n, slices.Concat(ofUnits...))
+	return filtered(all, func(e expectation) bool { return e.Class != nil })
 }
 
 // methodsOf returns the library's functions that get an object of a class. A symbol does not show whether a method is
@@ -159,7 +212,8 @@ func methodsOf(e expectation) (methods []compare.Access) {
 			}
 		}
 		for _, register := range registers {
-			methods = append(methods, compare.Access{Copy: facts.Copy{Unit: e.library, Symbol: symbol}, Register: register})
+			method := facts.Copy{Unit: e.library, Symbol: symbol}
+			methods = append(methods, compare.Access{Copy: method, Register: register})
 		}
 	}
 	return methods

@@ -150,11 +150,12 @@ func (s *typeSearch) freedOtherwise(a Allocation, key uint64, prebuilt []*facts.
 		}
 		class := strings.Join(cxxname.Parse(a.Constructor).Owner(), "::")
 		named := &TypeVariant{Layout: &facts.Layout{Type: facts.Type{Text: class, Stem: class, Key: key}}}
-		c := &TypeConflict{LayoutVerdict: compare.At(compare.InRoom, nil, nil), Shared: a.Constructor, Variants: []*TypeVariant{
+		c := &TypeConflict{LayoutVerdict: compare.At(compare.InRoom, nil, nil), Shared: a.Constructor}
+		c.Variants = []*TypeVariant{
 			undescribed(named, library, fmt.Sprintf("not described, with %d bytes", size),
 				"from delete in "+symname.Readable(destructor.Symbol.Name)),
 			a.variant(named, client),
-		}}
+		}
 		if a.Size > size {
 			c.Verdict = compare.Differs(compare.Likely, mayBeAggregate)
 		}

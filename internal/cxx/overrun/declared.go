@@ -14,59 +14,69 @@ import (
 // described is the debug information of a function, at one of its calls.
 type described struct {
 	*debugFile
-	unit       *unit
-	inlined    [][]die.Range // the code of each function that is inlined in it
-	listsCalls bool
-	locals     []local
-	entry, pc  uint64 // as the debug information has them
+	unit      *unit
+	function  die.Entry
+	locals    []local
+	entry, pc uint64 // as the debug information has them
 }
 
-// local is a variable or parameter of a function, or of one that is inlined there.
+// local is a variable of a function or of one that is inlined there, if it has a place in the frame or may be this.
 type local struct {
-	at       die.Ref
-	scope    []die.Range // nil for the whole function
-	variable bool        // and no parameter
-
-	inFrame  bool
-	register int // as DWARF numbers them
-	offset   int64
+	at, scope die.Ref
+	offset    int64
+	register  int8 // as DWARF numbers them
+	inFrame   bool
+	variable  bool // and no parameter
 }
 
-func (d *described) readLocals(function *die.Entry) {
+func isScope(tag dwarf.Tag) bool {
+	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagInlinedSubroutine
+}
+
+// readLocals appends them to some spare memory.
+func (d *described) readLocals(spare []local) {
 	var e die.Entry
-	d.listsCalls = function.Has(die.AllCalls)
-	scopes := [][]die.Range{nil} // by depth
-	for w, enter := function.Walk(), false; w.Step(enter); {
-		enter = w.Tag() == dwarf.TagLexDwarfBlock || w.Tag() == dwarf.TagInlinedSubroutine
-		switch isLocal := w.Tag() == dwarf.TagVariable || w.Tag() == dwarf.TagFormalParameter; {
-		case !enter && !isLocal:
-		case !w.Read(&e):
-			return
+	scopes, isFirst := []die.Ref{0}, true // by depth
+	d.locals = spare[:0]
+	for w, enter := d.function.Walk(), false; w.Step(enter); {
+		mayBeThis := isFirst && w.Tag() == dwarf.TagFormalParameter
+		switch enter = isScope(w.Tag()); {
 		case enter:
-			scopes = append(scopes[:w.Depth+1], append([]die.Range{}, e.Code()...))
-			if e.Tag == dwarf.TagInlinedSubroutine {
-				d.inlined = append(d.inlined, scopes[w.Depth+1])
+			scopes, isFirst = append(scopes[:w.Depth+1], w.At), true
+		case w.Tag() != dwarf.TagVariable && w.Tag() != dwarf.TagFormalParameter:
+		case (mayBeThis || w.Has(die.Location)) && w.Read(&e):
+			register, offset, inFrame := e.InFrame(&d.function)
+			if isFirst = false; inFrame || mayBeThis {
+				l := local{e.At, scopes[w.Depth], offset, int8(register), inFrame, e.Tag == dwarf.TagVariable}
+				d.locals = append(d.locals, l)
 			}
-		default:
-			l := local{at: e.At, scope: scopes[w.Depth], variable: e.Tag == dwarf.TagVariable}
-			l.register, l.offset, l.inFrame = e.InFrame(function)
-			d.locals = append(d.locals, l)
 		}
 	}
 }
 
-func covers(code []die.Range, addr uint64) bool {
-	return slices.ContainsFunc(code, func(r die.Range) bool { return r.Low <= addr && addr < r.High })
+// covers reports whether the code of a scope has an address.
+func (d *described) covers(scope die.Ref, addr uint64) bool {
+	var e die.Entry
+	return d.Read(scope, &e) &&
+		slices.ContainsFunc(e.Code(), func(r die.Range) bool { return r.Low <= addr && addr < r.High })
 }
 
-func (d *described) inScope(l *local) bool { return l.scope == nil || covers(l.scope, d.pc) }
+func (d *described) inScope(l *local) bool { return l.scope == 0 || d.covers(l.scope, d.pc) }
 
 // inOneScope reports whether debug information shows that two calls are written in one function.
 func (c *checker) inOneScope(f *Function, first, second uint64) bool {
 	d := c.describe(f, first)
-	return d != nil && f.holds(second) && !slices.ContainsFunc(d.inlined, func(code []die.Range) bool {
-		return covers(code, d.pc) != covers(code, d.pc+second-first)
-	})
+	if d == nil || !f.holds(second) {
+		return false
+	}
+	for w, enter := d.function.Walk(), false; w.Step(enter); {
+		if enter = w.Tag() == dwarf.TagLexDwarfBlock; w.Tag() == dwarf.TagInlinedSubroutine {
+			if enter = d.covers(w.At, d.pc); enter != d.covers(w.At, d.pc+second-first) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // nameAndType reads a variable, of which an inlined instance has only the place.
@@ -127,9 +137,9 @@ func (l *local) place(f *Function, call *track.Call) track.Value {
 	case !l.inFrame:
 	case l.register == die.CallFrame:
 		return track.EntryStack.Plus(f.Arch.ReturnAddressSize + l.offset)
-	case l.register == f.Target.DebugStack:
+	case int(l.register) == f.Target.DebugStack:
 		return call.Stack.Plus(l.offset)
-	case l.register == f.Target.DebugFrame:
+	case int(l.register) == f.Target.DebugFrame:
 		return call.Frame.Plus(l.offset)
 	}
 	return track.Unknown
@@ -166,7 +176,8 @@ func (c *checker) declaredOnStack(o *Object, call *track.Call, addr track.Value,
 			size = next
 		}
 		if size > 0 && size < int64(o.Reach.End) &&
-			(d.takes(callee, o.Reach.Argument, &class, len(here) == 1) || len(here) == 1 && o.takesResult() && d.isUnoptimized()) {
+			(d.takes(callee, o.Reach.Argument, &class, len(here) == 1) ||
+				len(here) == 1 && o.takesResult() && d.isUnoptimized()) {
 			o.Storage, o.Name = Stack, name
 			o.Size, o.Exact = uint32(size), exact
 		}
@@ -186,7 +197,7 @@ func (d *described) isUnoptimized() bool {
 	if compiler := d.unit.Compiler(); !compiler.IsClang() {
 		return len(compiler.Flags) > 0 && !compiler.Optimized
 	}
-	return !d.listsCalls && !d.unit.Root.Is(die.Optimized) &&
+	return !d.function.Has(die.AllCalls) && !d.unit.Root.Is(die.Optimized) &&
 		!slices.ContainsFunc(d.locals, func(l local) bool { return !l.inFrame })
 }
 
@@ -236,7 +247,7 @@ func (c *checker) declaredMember(o *Object, call *track.Call, callee *Function) 
 		l := &d.locals[i]
 		at := l.place(o.In, call)
 		before := at.Kind() == track.StackKind && at <= addr
-		if l.variable && !before || !d.inScope(l) {
+		if l.variable && !before {
 			continue
 		}
 		name, outer := d.nameAndType(l)
@@ -245,7 +256,7 @@ func (c *checker) declaredMember(o *Object, call *track.Call, callee *Function) 
 		} else if !before || addr >= at.Plus(int64(outer.Uint(die.ByteSize))) {
 			continue
 		}
-		if d.findMember(o, &outer, callee.Name()) {
+		if isClass(&outer) && outer.Uint(die.ByteSize) > 0 && d.inScope(l) && d.findMember(o, &outer, callee.Name()) {
 			return true
 		}
 	}
@@ -256,51 +267,58 @@ func (c *checker) declaredMember(o *Object, call *track.Call, callee *Function) 
 type part struct {
 	name   string
 	offset uint64
-	of     die.Entry
+	of     die.Ref
 	isBase bool
 }
 
-func (d *described) partsOf(class *die.Entry) (parts []part) {
+func (d *described) partsOf(class *die.Entry) []part {
+	parts, known := d.parts[class.At]
+	if known {
+		return parts
+	}
 	var e die.Entry
-	for w := class.Walk(); isClass(class) && w.Next(); {
+	for w := class.Walk(); w.Next(); {
 		if (w.Tag() == dwarf.TagMember || w.Tag() == dwarf.TagInheritance) && w.Read(&e) {
 			if offset, fixed := e.Value(die.MemberLocation); fixed {
 				isBase := e.Tag == dwarf.TagInheritance
-				parts = append(parts, part{e.String(die.Name), offset, d.bare(e.Ref(die.Type)), isBase})
+				parts = append(parts, part{e.String(die.Name), offset, e.Ref(die.Type), isBase})
 			}
 		}
 	}
+	d.parts[class.At] = parts
 	return parts
 }
 
 func (d *described) isBuiltBy(class *die.Entry, symbol string) bool {
 	name := cxxname.Parse(symbol)
 	plainName, _, _ := strings.Cut(class.String(die.Name), "<")
-	return name.Role == cxxname.Constructor && name.Last() == plainName && d.qualifiedName(class) == squeezed(name.Class())
+	return name.Role == cxxname.Constructor && name.Last() == plainName &&
+		d.qualifiedName(class) == squeezed(name.Class())
 }
 
 // findMember looks in a class for a part that a constructor builds, and that has less room than its reach.
 func (d *described) findMember(o *Object, class *die.Entry, constructor string) bool {
 	parts := d.partsOf(class)
 	for _, p := range parts {
-		plainName, _, isTemplate := strings.Cut(p.of.String(die.Name), "<")
-		if !isClass(&p.of) || !cxxname.MayMention(constructor, plainName) {
+		of := d.bare(p.of)
+		plainName, _, isTemplate := strings.Cut(of.String(die.Name), "<")
+		if !isClass(&of) || !cxxname.MayMention(constructor, plainName) {
 			continue
 		}
 		// A template may be given the derived class, and fill that in. An array may be storage that trails the part.
 		i := slices.IndexFunc(parts, func(other part) bool { return other.offset > p.offset })
-		if i < 0 || parts[i].of.Tag == dwarf.TagArrayType || p.isBase && isTemplate {
+		if i < 0 || d.bare(parts[i].of).Tag == dwarf.TagArrayType || p.isBase && isTemplate {
 			continue
 		}
-		size := max(parts[i].offset-p.offset, p.of.Uint(die.ByteSize))
-		if size >= uint64(o.Reach.End) || !d.isBuiltBy(&p.of, constructor) {
+		size := max(parts[i].offset-p.offset, of.Uint(die.ByteSize))
+		if size >= uint64(o.Reach.End) || !d.isBuiltBy(&of, constructor) {
 			continue
 		}
 		if o.Name = "the member " + p.name; p.isBase {
-			o.Name = "the base " + p.of.String(die.Name)
+			o.Name = "the base " + of.String(die.Name)
 		}
 		o.Storage, o.Name = Member, o.Name+" of "+class.String(die.Name)
-		o.Size, o.Exact = uint32(size), size == p.of.Uint(die.ByteSize)
+		o.Size, o.Exact = uint32(size), size == of.Uint(die.ByteSize)
 		return true
 	}
 	return false

@@ -47,6 +47,7 @@ type debugFile struct {
 	*die.Data
 	code  []unitCode         // in order of address
 	names map[die.Ref]string // of classes
+	parts map[die.Ref][]part
 }
 
 type unitCode struct {
@@ -95,7 +96,7 @@ func (s *Sources) copiesAt(addr uint64) (copies []link.Copy, linked *object.Symb
 		return nil, nil
 	}
 	if copies = s.functions()[linked.Name]; len(copies) > 1 {
-		copies, _ = s.client.Link.Matching(copies, s.client.Binary, linked) // the rules that compare copies report damage
+		copies, _ = s.client.Link.Matching(copies, s.client.Binary, linked) // other rules report damage
 	}
 	return copies, linked
 }
@@ -114,7 +115,7 @@ func (c *checker) open(file *object.File) *debugFile {
 	if opened := c.debug[file]; opened != nil {
 		return opened
 	}
-	opened := &debugFile{Data: die.Open(file), names: map[die.Ref]string{}}
+	opened := &debugFile{Data: die.Open(file), names: map[die.Ref]string{}, parts: map[die.Ref][]part{}}
 	c.debug[file] = opened
 	for _, u := range opened.Units {
 		if language := u.Language(); language == die.C || language == die.CXX {
@@ -158,10 +159,10 @@ func (c *checker) findDescription(f *Function) *described {
 	if u.functions == nil {
 		u.index()
 	}
-	var function die.Entry
-	if debug.Read(u.functions[entry], &function) {
+	if debug.Read(u.functions[entry], &d.function) {
 		d.debugFile, d.unit, d.entry = debug, u, entry
-		d.readLocals(&function)
+		d.readLocals(c.locals)
+		c.locals = d.locals
 	}
 	return d
 }
