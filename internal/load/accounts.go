@@ -3,13 +3,14 @@ package load
 import (
 	"cmp"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
-	"linkonce/internal/load/filekind"
 	"linkonce/internal/load/linklist"
 	"linkonce/internal/object"
 )
@@ -28,11 +29,20 @@ func unclaimedSources(counts map[string]int) []string {
 
 // isNamedAfter reports whether an object has a source's name, as one.o, one.cpp.o and libx_la-one.o have one.cpp's.
 func isNamedAfter(objectName, source string) bool {
-	stem := func(name string) string {
-		first, _, _ := strings.Cut(baseName(name), ".")
-		return first
+	return slices.Contains(sourceStems(objectName), stemOf(source))
+}
+
+// sourceStems returns the stems of the sources that an object may be named after.
+func sourceStems(objectName string) (stems []string) {
+	for stem, more := stemOf(objectName), true; more; _, stem, more = strings.Cut(stem, "-") {
+		stems = append(stems, stem)
 	}
-	return stem(objectName) == stem(source) || strings.HasSuffix(stem(objectName), "-"+stem(source))
+	return stems
+}
+
+func stemOf(name string) string {
+	first, _, _ := strings.Cut(baseName(name), ".")
+	return first
 }
 
 // gapsIn returns what could not be read of some entries.
@@ -81,13 +91,17 @@ func isLTOOutput(name string) bool {
 
 // noteUnlisted records the user's code that a binary holds, and that no input of its list has.
 func (o *opener) noteUnlisted(d *draft) {
-	accounted := func(source string) bool {
-		return slices.ContainsFunc(d.unread, func(g finding.Gap) bool {
-			return filepath.Ext(g.File) != ".o" || isNamedAfter(g.File, source) // an archive may have held any
-		})
+	accounted := map[string]bool{}
+	for _, gap := range d.unread {
+		if filepath.Ext(gap.File) != ".o" { // an archive may have held any source
+			return
+		}
+		for _, stem := range sourceStems(gap.File) {
+			accounted[stem] = true
+		}
 	}
 	for _, name := range o.unlistedSources(d) {
-		if !accounted(name) {
+		if !accounted[stemOf(name)] {
 			o.note(finding.Gap{File: name, For: d.Binary.Name, Fault: finding.Gone, Owner: finding.Own,
 				Cause: d.Binary.Name + " has code from this file, but it is not among the objects listed"})
 		}
@@ -113,13 +127,20 @@ func (o *opener) unlistedSources(d *draft) []string {
 			nameless = append(nameless, c.file)
 		}
 	}
-	return slices.DeleteFunc(unclaimedSources(counts), func(name string) bool {
-		hasIt := func(file *object.File) bool {
-			return isNamedAfter(file.Name, name) ||
-				slices.ContainsFunc(unitsOf(file), func(u unit) bool { return filepath.Base(u.source) == name })
+	own := o.ownSources(d, unclaimedSources(counts))
+	if len(own) == 0 {
+		return nil
+	}
+	stems, sources := map[string]bool{}, map[string]bool{}
+	for _, file := range nameless {
+		for _, stem := range sourceStems(file.Name) {
+			stems[stem] = true
 		}
-		return !o.isOwnSource(d, name) || slices.ContainsFunc(nameless, hasIt)
-	})
+		for _, u := range unitsOf(file) {
+			sources[filepath.Base(u.source)] = true
+		}
+	}
+	return slices.DeleteFunc(own, func(name string) bool { return stems[stemOf(name)] || sources[name] })
 }
 
 // unlistedInMap returns the objects of a debug map that are no candidates, by their name or by what they define.
@@ -161,23 +182,42 @@ func claimSources(counts map[string]int, file *object.File) (some bool) {
 	return some
 }
 
-// isOwnSource tells a source of the user's from one of a static library that the compiler adds by itself.
-func (o *opener) isOwnSource(d *draft, name string) bool {
+// ownSources drops the sources of the static libraries that the compiler adds by itself, and keeps the user's.
+func (o *opener) ownSources(d *draft, names []string) []string {
+	if len(names) == 0 {
+		return nil
+	}
 	folders := map[string]bool{filepath.Dir(buildtree.Real(d.Binary.Path)): true}
 	for _, file := range d.Objects {
 		folders[filepath.Dir(file.Path)] = true
 	}
+	var listings []map[string]bool
 	for folder := range folders {
-		for _, each := range []string{name, name + ".o", strings.TrimSuffix(name, filepath.Ext(name)) + ".o"} {
-			if filekind.IsRegular(filepath.Join(folder, each)) {
-				return true
-			}
-		}
+		listings = append(listings, o.listings.Get(folder, func() map[string]bool { return filesIn(folder) }))
 	}
-	return slices.ContainsFunc(d.units(), func(u unit) bool {
-		return filepath.Base(u.source) == name && (o.isBuildFolder(u.folder) ||
-			slices.ContainsFunc(d.Objects, func(file *object.File) bool { return compiledIn(file) == u.folder }))
+	buildFolders := sync.OnceValue(func() map[string]bool {
+		found := map[string]bool{}
+		for _, file := range d.Objects {
+			found[compiledIn(file)] = true
+		}
+		return found
 	})
+	return slices.DeleteFunc(names, func(name string) bool {
+		long, short := name+".o", strings.TrimSuffix(name, filepath.Ext(name))+".o"
+		liesIn := func(files map[string]bool) bool { return files[name] || files[long] || files[short] }
+		compiledHere := func(u unit) bool { return o.isBuildFolder(u.folder) || buildFolders()[u.folder] }
+		return !slices.ContainsFunc(listings, liesIn) && !slices.ContainsFunc(d.unitsBySource()[name], compiledHere)
+	})
+}
+
+// filesIn returns the names in a folder that are not those of folders.
+func filesIn(folder string) map[string]bool {
+	entries, _ := os.ReadDir(folder) // one that cannot be read shows nothing
+	names := map[string]bool{}
+	for _, each := range entries {
+		names[each.Name()] = !each.IsDir()
+	}
+	return names
 }
 
 // compiledIn returns the folder that a loose object's debug information gives, or one that no unit has.

@@ -11,17 +11,21 @@ import (
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/load/buildtree"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
-// objectIndex has the objects and archive members among which an image's are looked for by content, where no list names them.
+// objectIndex has the objects and archive members among which an image's are looked for, where no list names them.
 type objectIndex struct {
 	roots   []string        // the folders that it is from, without symbolic links
 	sources map[string]bool // the base names of the source files there
 	items   []*indexed
 	byName  map[string][]*indexed // by each strong definition, and by the name of the source
-	unread  []entry               // the files that could not be read in full
+	unread  unreadFiles
 
 	hasBitcode bool // some are fat LTO objects
+
+	definers  map[string]*definers // of the names that were searched for among many
+	realPaths work.Memo[string, string]
 }
 
 // indexed is an object in an objectIndex.
@@ -40,13 +44,20 @@ func (it *indexed) container() string {
 	return filepath.Dir(it.source.path)
 }
 
+// realContainer is an object's container without symbolic links.
+func (s *objectIndex) realContainer(it *indexed) string {
+	return s.realPaths.Get(it.container(), func() string { return buildtree.Real(it.container()) })
+}
+
 // indexFor returns where to look for the objects that no list has given for an image, or nil.
 func (o *opener) indexFor(d *draft) *objectIndex {
 	switch {
 	case d.recipe != nil && d.recipe.Partial:
 		around := foldersAround(d.Binary.Path)
 		products := around[len(around)-1]
-		return o.indexAt(indexKey{products: products}, func() *objectIndex { return o.newIndex(buildtree.LibrariesIn(products)) })
+		return o.indexAt(indexKey{products: products}, func() *objectIndex {
+			return o.newIndex(buildtree.LibrariesIn(products))
+		})
 	case d.recipe != nil:
 		return nil
 	case len(o.folders) > 0:
@@ -109,8 +120,10 @@ func (o *opener) newIndex(found buildtree.Contents, roots ...string) *objectInde
 	loose := slices.DeleteFunc(slices.Clone(found.Objects), isRustObject)
 	entries := o.entriesAt(slices.Concat(found.Archives, loose))
 	o.store.load(sourcesOf(entries)...)
-	s := &objectIndex{roots: roots, sources: found.Sources, byName: map[string][]*indexed{}}
-	s.unread = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return len(e.errs) == 0 })
+	s := &objectIndex{
+		roots: roots, sources: found.Sources, unread: unreadIn(entries),
+		byName: map[string][]*indexed{}, definers: map[string]*definers{},
+	}
 	members := copyFinder{}
 	for _, c := range candidatesIn(entries) {
 		switch {
@@ -170,6 +183,15 @@ type unit struct {
 	source, folder string
 	producer       string // GCC's holds its flags
 	size           int
+}
+
+// bySource groups units by the base name of their source.
+func bySource(units []unit) map[string][]unit {
+	grouped := map[string][]unit{}
+	for _, u := range units {
+		grouped[filepath.Base(u.source)] = append(grouped[filepath.Base(u.source)], u)
+	}
+	return grouped
 }
 
 func unitsOf(file *object.File) (units []unit) {

@@ -52,6 +52,8 @@ type draft struct {
 	unread     []finding.Gap            // the inputs that could not be read
 	recipe     *buildtree.Recipe        // the build system's list, if there is one
 	units      func() []unit            // of the binary's debug information
+
+	unitsBySource func() map[string][]unit
 }
 
 func (o *opener) draftFor(binary *object.File) *draft {
@@ -62,6 +64,7 @@ func (o *opener) draftFor(binary *object.File) *draft {
 	units := sync.OnceValue(func() []unit { return unitsOf(cmp.Or(made.Debug, binary)) })
 	place := linklist.Place{Folders: []string{"", filepath.Dir(binary.Path)}}
 	d := &draft{Inputs: made, judge: stale.Of(binary, made.Debug, o.prepared), place: place, units: units}
+	d.unitsBySource = sync.OnceValue(func() map[string][]unit { return bySource(units()) })
 	if d.owner = finding.ReadyMade; binary.Linked() {
 		d.owner = o.ownerByPlace(binary.Path)
 	}

@@ -79,6 +79,7 @@ type opener struct {
 
 	containers map[string][]*folder // by the path that the user gave
 	folders    []*folder
+	listings   work.Memo[string, map[string]bool] // the files of a folder
 	indexes    map[indexKey]*objectIndex
 	used       map[*object.File]bool // the objects in links, if there are folders
 }

@@ -2,12 +2,10 @@ package load
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"linkonce/internal/finding"
 	"linkonce/internal/load/buildtree"
@@ -23,26 +21,29 @@ type recognizer struct {
 	*opener
 	*objectIndex
 	d         *draft
-	unclaimed map[string]int // how often the image names each source, less the objects that are known
-	trusted   bool           // the image names the sources of its objects, so one that it does not name is not in it
+	known     map[*source]bool // the files that something has named
+	unclaimed map[string]int   // how often the image names each source, less the objects that are known
+	trusted   bool             // the image names the sources of its objects, so one that it does not name is not in it
 	verdicts  map[*indexed]stale.Verdict
 }
 
 // addRecognized adds the objects that the image shows it was made of, and that nothing has named.
 func (o *opener) addRecognized(d *draft) {
 	index := o.indexFor(d)
-	if index == nil || len(index.items)+len(index.unread) == 0 {
+	if index == nil || len(index.items)+len(index.unread.byStem) == 0 {
 		return
 	}
 	d.searched = d.recipe == nil
 	r := &recognizer{
 		opener: o, objectIndex: index, d: d, unclaimed: d.sourceCounts(), verdicts: map[*indexed]stale.Verdict{},
+		known: map[*source]bool{},
 	}
 	for range sourceNames(d.judge.Names()) {
 		r.trusted = true
 		break
 	}
 	for _, c := range d.candidates {
+		r.known[c.source] = true
 		claimSources(r.unclaimed, c.file)
 	}
 	taken := r.withoutRivals(r.fitting())
@@ -58,8 +59,7 @@ func (o *opener) addRecognized(d *draft) {
 	for _, it := range taken {
 		addresses[it] = r.lastAddress(it)
 	}
-	slices.SortFunc(taken, func(a,
-		b *indexed) int {
+	slices.SortFunc(taken, func(a, b *indexed) int {
 		return cmp.Or(cmp.Compare(addresses[a], addresses[b]), a.index-b.index)
 	})
 	d.origins = append(d.origins, contentOrigin)
@@ -88,22 +88,17 @@ func withOtherMembers(taken []*indexed) (all []candidate) {
 
 // fitting returns the items that the image may hold.
 func (r *recognizer) fitting() []*indexed {
-	known := map[*source]bool{}
-	for _, c := range r.d.candidates {
-		known[c.source] = true
-	}
-	unfit := func(it *indexed) bool { return known[it.source] || targetOf(it.file) != targetOf(r.d.Binary) }
-	items := slices.DeleteFunc(r.sharingNames(), unfit)
+	items := slices.DeleteFunc(r.sharingNames(), r.isUnfit)
 	r.trusted = r.trusted && slices.ContainsFunc(items, r.isNamed)
-	items = slices.DeleteFunc(items, func(it *indexed) bool {
-		return r.trusted && len(it.compiled) > 0 && !r.isNamed(it) && !hasBitcode(it.file)
-	})
+	items = slices.DeleteFunc(items, r.isOfOtherSource)
 	if r.d.judge.Stripped {
 		// Searching code is slow. Beside stripped binaries that were not built here lie archives, but no objects.
-		items = slices.DeleteFunc(slices.Clone(r.items), func(it *indexed) bool { return unfit(it) || it.source.archive })
+		items = slices.DeleteFunc(slices.Clone(r.items), func(it *indexed) bool {
+			return r.isUnfit(it) || it.source.archive
+		})
 		r.judge(items)
 		if slices.ContainsFunc(items, r.fits) || len(r.items) <= fewMembers {
-			items = slices.DeleteFunc(slices.Clone(r.items), unfit)
+			items = slices.DeleteFunc(slices.Clone(r.items), r.isUnfit)
 		}
 	}
 	r.judge(items)
@@ -113,29 +108,12 @@ func (r *recognizer) fitting() []*indexed {
 // fewMembers is how many archive members are worth searching any stripped image for.
 const fewMembers = 500
 
-// sharingNames returns the items that have a strong name or a source in common with the image.
-func (r *recognizer) sharingNames() []*indexed {
-	found := map[*indexed]bool{}
-	add := func(name string) {
-		for _, it := range r.byName[name] {
-			found[it] = true
-		}
-	}
-	symbols := r.d.judge.Names().Symbols
-	for i := range symbols {
-		if symbols[i].Defined() {
-			add(symbols[i].Name)
-		}
-	}
-	for name := range r.unclaimed {
-		add(name)
-	}
-	if r.hasBitcode {
-		for _, u := range r.d.units() {
-			add(filepath.Base(u.source))
-		}
-	}
-	return slices.SortedFunc(maps.Keys(found), func(a, b *indexed) int { return a.index - b.index })
+func (r *recognizer) isUnfit(it *indexed) bool {
+	return r.known[it.source] || targetOf(it.file) != targetOf(r.d.Binary)
+}
+
+func (r *recognizer) isOfOtherSource(it *indexed) bool {
+	return r.trusted && len(it.compiled) > 0 && !r.isNamed(it) && !hasBitcode(it.file)
 }
 
 func (r *recognizer) judge(items []*indexed) {
@@ -181,7 +159,7 @@ func (r *recognizer) fits(it *indexed) bool {
 }
 
 // mayFit reports whether the image names an object's source, while the object has no code that could show more: it is
-// empty, has only data, or is fat and was compiled anew by the linker. It is taken if no other object claims that source.
+// empty, has only data, or is fat and was compiled anew by the linker. It is taken if no other claims that source.
 func (r *recognizer) mayFit(it *indexed) bool {
 	verdict := r.verdicts[it]
 	return r.isNamed(it) && verdict.Err == nil && (verdict.State == stale.Unknown || hasBitcode(it.file))
@@ -192,9 +170,22 @@ func (r *recognizer) describes(it *indexed) bool {
 	if r.isNamed(it) { // the linker took the machine code of some object of that source
 		return false
 	}
-	return len(it.units()) > 0 && slices.ContainsFunc(r.d.units(), func(u unit) bool {
+	return slices.ContainsFunc(r.unitsLike(it), func(u unit) bool {
 		return u.source == it.units()[0].source && u.folder == it.units()[0].folder
 	})
+}
+
+// hasUnitOf reports whether the image's debug information has an object's very unit.
+func (r *recognizer) hasUnitOf(it *indexed) bool {
+	return slices.ContainsFunc(r.unitsLike(it), func(u unit) bool { return u == it.units()[0] })
+}
+
+// unitsLike returns the image's units whose source has the name of an object's.
+func (r *recognizer) unitsLike(it *indexed) []unit {
+	if len(it.units()) == 0 {
+		return nil
+	}
+	return r.d.unitsBySource()[filepath.Base(it.units()[0].source)]
 }
 
 // withoutRivals keeps, of the items that no link could have together, the likeliest.
@@ -211,8 +202,7 @@ func (r *recognizer) withoutRivals(items []*indexed) (taken []*indexed) {
 	owners := ownersOf(r.d.candidates)
 	for _, it := range items {
 		names := slices.Collect(strongNames(it.file))
-		if slices.ContainsFunc(names, func(name string) bool { return owners[name] != nil }) ||
-			(byName[it] || len(names) == 0 && !hasBitcode(it.file)) && !r.isNamed(it) {
+		if isAnyOwned(names, owners) || (byName[it] || len(names) == 0 && !hasBitcode(it.file)) && !r.isNamed(it) {
 			continue
 		}
 		for _, name := range names {
@@ -226,41 +216,45 @@ func (r *recognizer) withoutRivals(items []*indexed) (taken []*indexed) {
 	return taken
 }
 
-// likelier orders items by the evidence for them. Place comes before link-once code, which in the right object
-// may be a copy that lost. What is costly to learn is asked only of items that have rivals.
-func (r *recognizer) likelier(items []*indexed) func(a, b *indexed) int {
-	company := map[string]int{} // how many items of each folder or archive are beyond doubt
+func isAnyOwned(names []string, owners map[string]*object.File) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return owners[name] != nil })
+}
+
+// contestedAmong returns the test of whether an item shares a name with another.
+func contestedAmong(items []*indexed) func(*indexed) bool {
 	definers := map[string]int{}
 	for _, it := range items {
 		for _, name := range it.names() {
 			definers[name]++
 		}
 	}
-	contested := func(it *indexed) bool {
+	return func(it *indexed) bool {
 		return slices.ContainsFunc(it.names(), func(name string) bool { return definers[name] > 1 })
 	}
+}
+
+// home is the image's folder, without symbolic links.
+func (r *recognizer) home() string { return filepath.Dir(buildtree.Real(r.d.Binary.Path)) }
+
+// likelier orders items by the evidence for them. Place comes before link-once code, which in the right object
+// may be a copy that lost. What is costly to learn is asked only of items that have rivals.
+func (r *recognizer) likelier(items []*indexed) func(a, b *indexed) int {
+	company := map[string]int{} // how many items of each folder or archive are beyond doubt
+	contested := contestedAmong(items)
 	for _, it := range items {
 		company[it.container()] += rank(!contested(it))
 	}
-	home := filepath.Dir(buildtree.Real(r.d.Binary.Path))
-	// Automake names the objects that it builds with one program's own flags after that program.
-	prefix := strings.NewReplacer("-", "_", ".", "_").Replace(filepath.Base(r.d.Binary.Path)) + "-"
-	described := sync.OnceValue(func() map[unit]bool {
-		described := map[unit]bool{}
-		for _, u := range r.d.units() {
-			described[u] = true
-		}
-		return described
-	})
+	home := r.home()
+	prefix := automakeName(filepath.Base(r.d.Binary.Path)) + "-"
 	evidence := map[*indexed][]int{}
 	for _, it := range items {
 		// A prelinked object hides what its parts show.
 		evidence[it] = []int{rank(len(it.compiled) <= 1), r.verdicts[it].Matched}
 		if contested(it) {
 			evidence[it] = append(evidence[it],
-				rank(len(it.units()) > 0 && described()[it.units()[0]]),
+				rank(r.hasUnitOf(it)),
 				company[it.container()],
-				-distance(home, buildtree.Real(it.container())),
+				-distance(home, r.realContainer(it)),
 				rank(strings.HasPrefix(baseName(it.file.Name), prefix)),
 				r.d.judge.KeptCopies(it.file))
 		}

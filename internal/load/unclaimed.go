@@ -1,6 +1,7 @@
 package load
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -9,47 +10,79 @@ import (
 	"linkonce/internal/load/stale"
 )
 
+// unreadFiles is what could not be read of the files of an index. In a build with LTO that may be all of them.
+type unreadFiles struct {
+	byStem    map[string][]unreadPart // by the stem of each source that the part may be named after
+	damaged   []entry
+	bitcodeIn map[string]bool // folders
+}
+
+// unreadPart is a file or an archive's member.
+type unreadPart struct {
+	finding.Gap
+	source *source
+	index  int
+}
+
+func unreadIn(entries []entry) unreadFiles {
+	unread := unreadFiles{byStem: map[string][]unreadPart{}, bitcodeIn: map[string]bool{}}
+	index := 0
+	for _, e := range entries {
+		gaps := gapsIn([]entry{e})
+		for _, gap := range gaps {
+			for _, stem := range sourceStems(gap.File) {
+				unread.byStem[stem] = append(unread.byStem[stem], unreadPart{gap, e.source, index})
+			}
+			index++
+			if isBitcode(gap) {
+				unread.bitcodeIn[e.strayIn] = true
+			}
+		}
+		if len(finding.Select(gaps, isDamage)) > 0 {
+			unread.damaged = append(unread.damaged, e)
+		}
+	}
+	return unread
+}
+
 // mayBeMadeHere reports whether a stripped executable lies among objects that it cannot be told from: one with main
 // and too little code to search for, or bitcode.
 func (r *recognizer) mayBeMadeHere() bool {
 	home := filepath.Dir(r.d.Binary.Path)
 	return r.d.judge.Stripped && r.d.judge.IsExecutable() && (slices.ContainsFunc(r.byName["main"],
 		func(it *indexed) bool { return it.container() == home && r.verdicts[it].State == stale.Unverified }) ||
-		slices.ContainsFunc(r.unread, func(e entry) bool {
-			return e.strayIn == home && slices.ContainsFunc(gapsIn([]entry{e}), isBitcode)
-		}))
+		r.unread.bitcodeIn[home])
 }
 
 // noteUnread finds, among the files that could not be read, those that the image was probably made of.
 func (r *recognizer) noteUnread(taken []*indexed) {
-	if len(r.unread) == 0 {
+	if len(r.unread.byStem) == 0 {
 		return
 	}
 	sources := unclaimedSources(r.unclaimed)
-	if slices.ContainsFunc(gapsIn(r.unread), isBitcode) { // the symbols of what a linker compiles name no source
-		for _, u := range r.d.units() {
-			sources = append(sources, filepath.Base(u.source))
+	if len(r.unread.bitcodeIn) > 0 { // the symbols of what a linker compiles name no source
+		sources = append(sources, slices.Sorted(maps.Keys(r.d.unitsBySource()))...)
+	}
+	sourceOf := map[unreadPart]string{} // the first that the part is named after
+	for _, name := range slices.Backward(sources) {
+		for _, part := range r.unread.byStem[stemOf(name)] {
+			sourceOf[part] = name
+		}
+	}
+	needed := map[*source]bool{}
+	inOrder := func(a, b unreadPart) int { return a.index - b.index }
+	for _, part := range slices.SortedFunc(maps.Keys(sourceOf), inOrder) {
+		if name := sourceOf[part]; isBitcode(part.Gap) || r.unclaimed[name] > 0 {
+			r.unclaimed[name]--
+			r.need(part.Gap)
+			needed[part.source] = true
 		}
 	}
 	containers := map[string]bool{}
 	for _, it := range taken {
 		containers[it.container()] = true
 	}
-	var others []entry
-	for _, e := range r.unread {
-		found := false
-		for _, gap := range gapsIn([]entry{e}) {
-			at := slices.IndexFunc(sources, func(source string) bool { return isNamedAfter(gap.File, source) })
-			if at >= 0 && (isBitcode(gap) || r.unclaimed[sources[at]] > 0) {
-				r.unclaimed[sources[at]]--
-				r.need(gap)
-				found = true
-			}
-		}
-		if !found {
-			others = append(others, e)
-		}
-	}
+	others := slices.DeleteFunc(slices.Clone(r.unread.damaged), func(e entry) bool { return needed[e.source] })
 	r.suspect(others, containers)
 }
 
@@ -103,8 +136,8 @@ func (r *recognizer) noteUnclaimed(someFound bool) {
 
 // isOwn tells a source that was compiled in the indexed folders from one of a system library.
 func (r *recognizer) isOwn(name string) bool {
-	return r.sources[name] || slices.ContainsFunc(r.d.units(), func(u unit) bool {
-		return filepath.Base(u.source) == name && slices.ContainsFunc(r.roots, func(root string) bool {
+	return r.sources[name] || slices.ContainsFunc(r.d.unitsBySource()[name], func(u unit) bool {
+		return slices.ContainsFunc(r.roots, func(root string) bool {
 			_, inside := buildtree.Within(root, u.folder)
 			return inside
 		})

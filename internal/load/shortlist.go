@@ -1,0 +1,202 @@
+package load
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"sort"
+	"strings"
+
+	"linkonce/internal/object"
+)
+
+// fewDefiners is how many objects of one name are compared with an image at a time.
+const fewDefiners = 8
+
+// shortlist gathers the objects that share a name with an image. Every program of a test suite has main, and each may
+// have its own copy of an object. So the many definers of such a name are tried from the nearest on, until one is
+// shown to be the image's.
+type shortlist struct {
+	*recognizer
+	listed  map[*indexed]bool
+	owners  map[string]*object.File // of the strong names that are accounted for
+	lacking map[string]int          // how many objects of each source are not
+}
+
+// sharingNames returns the items that have a strong name or a source in common with the image, and are worth comparing.
+func (r *recognizer) sharingNames() []*indexed {
+	s := &shortlist{recognizer: r, listed: map[*indexed]bool{}}
+	var common []string
+	for _, name := range r.imageNames() {
+		// A stripped image is searched for all objects at once.
+		if len(r.byName[name]) > fewDefiners && !r.d.judge.Stripped {
+			common = append(common, name)
+			continue
+		}
+		for _, it := range r.byName[name] {
+			s.listed[it] = true
+		}
+	}
+	if len(common) > 0 {
+		s.owners, s.lacking = ownersOf(r.d.candidates), maps.Clone(r.unclaimed)
+		places := s.placesToSearch(s.account(s.inOrder()))
+		for _, name := range common {
+			s.search(name, places)
+		}
+	}
+	return s.inOrder()
+}
+
+// imageNames returns what the image defines, and then its sources.
+func (r *recognizer) imageNames() (names []string) {
+	symbols := r.d.judge.Names().Symbols
+	for i := range symbols {
+		if symbols[i].Defined() && r.byName[symbols[i].Name] != nil {
+			names = append(names, symbols[i].Name)
+		}
+	}
+	names = append(names, slices.Sorted(maps.Keys(r.unclaimed))...)
+	if r.hasBitcode {
+		names = append(names, slices.Sorted(maps.Keys(r.d.unitsBySource()))...)
+	}
+	return names
+}
+
+func (s *shortlist) inOrder() []*indexed {
+	return slices.SortedFunc(maps.Keys(s.listed), func(a, b *indexed) int { return a.index - b.index })
+}
+
+// placesToSearch returns how the places of the likeliest objects start, in the order that likelier prefers: those
+// of the objects that are beyond doubt, and then all that is under the image's folder and under each above it.
+func (s *shortlist) placesToSearch(shown []*indexed) []string {
+	contested := contestedAmong(shown)
+	company := map[string]int{}
+	for _, it := range shown {
+		if !contested(it) {
+			company[s.placeOf(it)]++
+		}
+	}
+	places := slices.Sorted(maps.Keys(company))
+	slices.SortStableFunc(places, func(a, b string) int { return company[b] - company[a] })
+	for folder := s.home(); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		places = append(places, folder+"/")
+	}
+	return append(places, "")
+}
+
+// search lists a name's definers until it is accounted for, which may take all of them.
+func (s *shortlist) search(name string, places []string) {
+	done := func() bool {
+		if count, isSource := s.lacking[name]; isSource {
+			return count <= 0
+		}
+		return s.owners[name] != nil
+	}
+	if done() {
+		return
+	}
+	definers := s.definersOf(name)
+	namesakes := definers.byProgram[automakeName(filepath.Base(s.d.Binary.Path))]
+	for _, place := range places {
+		for _, list := range [][]placed{namesakes, definers.all} {
+			for some := range slices.Chunk(startingWith(list, place), fewDefiners) {
+				var fresh []*indexed
+				for _, each := range some {
+					if !s.listed[each.indexed] {
+						s.listed[each.indexed] = true
+						fresh = append(fresh, each.indexed)
+					}
+				}
+				if s.account(fresh); done() {
+					return
+				}
+			}
+		}
+	}
+}
+
+// account returns the items that are shown to be the image's, and credits them with their names.
+func (s *shortlist) account(items []*indexed) []*indexed {
+	items = slices.DeleteFunc(items, func(it *indexed) bool {
+		isPrelinked := len(it.compiled) > 1 // its parts are preferred, wherever they are
+		return isPrelinked || s.isUnfit(it) || s.isOfOtherSource(it) || !s.agreesWithUnits(it)
+	})
+	s.judge(items)
+	items = slices.DeleteFunc(items, func(it *indexed) bool {
+		return !s.fits(it) && (!s.mayFit(it) || !isEmpty(it.file))
+	})
+	for _, it := range items {
+		if names := slices.Collect(strongNames(it.file)); !isAnyOwned(names, s.owners) {
+			for _, name := range names {
+				s.owners[name] = it.file
+			}
+			claimSources(s.lacking, it.file)
+		}
+	}
+	return items
+}
+
+// agreesWithUnits reports whether the image's debug information has an object's unit, or none of that source.
+func (r *recognizer) agreesWithUnits(it *indexed) bool {
+	if len(it.units()) > 0 {
+		return r.hasUnitOf(it) || r.d.unitsBySource()[filepath.Base(it.units()[0].source)] == nil
+	}
+	if len(it.compiled) > 0 {
+		return r.d.unitsBySource()[it.compiled[0]] == nil
+	}
+	return len(r.d.units()) == 0
+}
+
+func isEmpty(file *object.File) bool {
+	return !slices.ContainsFunc(file.Symbols, func(s object.Symbol) bool { return s.Defined() && !s.Is(object.Label) })
+}
+
+// definers are the many objects of one name, in order of place.
+type definers struct {
+	all       []placed
+	byProgram map[string][]placed // by each program that they may be named after
+}
+
+type placed struct {
+	*indexed
+	place string
+}
+
+// placeOf ends in a mark, so that it starts no place but its own, and comes before the folders below it.
+func (s *objectIndex) placeOf(it *indexed) string { return s.realContainer(it) + "/\x00" }
+
+func (s *objectIndex) definersOf(name string) *definers {
+	if s.definers[name] != nil {
+		return s.definers[name]
+	}
+	made := &definers{byProgram: map[string][]placed{}}
+	for _, it := range s.byName[name] {
+		made.all = append(made.all, placed{it, s.placeOf(it)})
+	}
+	slices.SortStableFunc(made.all, func(a, b placed) int { return strings.Compare(a.place, b.place) })
+	for _, each := range made.all {
+		for _, program := range programsIn(each.source.path) {
+			made.byProgram[program] = append(made.byProgram[program], each)
+		}
+	}
+	s.definers[name] = made
+	return made
+}
+
+// programsIn returns the programs that a path may be named after, as app.o, app-one.o and app.dir/one.o are after app.
+func programsIn(path string) []string {
+	prefix, _, _ := strings.Cut(filepath.Base(path), "-")
+	programs := []string{prefix}
+	for part := range strings.SplitSeq(path, "/") {
+		programs = append(programs, automakeName(strings.TrimSuffix(part, filepath.Ext(part))))
+	}
+	return programs
+}
+
+// automakeName is a program's name as Automake puts it before the objects that it builds with that program's flags.
+var automakeName = strings.NewReplacer("-", "_", ".", "_").Replace
+
+func startingWith(list []placed, start string) []placed {
+	list = list[sort.Search(len(list), func(i int) bool { return list[i].place >= start }):]
+	return list[:sort.Search(len(list), func(i int) bool { return !strings.HasPrefix(list[i].place, start) })]
+}
