@@ -19,7 +19,8 @@ type Info struct {
 
 	mutex sync.Mutex
 	data  *die.Data
-	units []*unit
+	units []*unit // nil for those that no address has fallen in
+	spans spans   // of the units
 }
 
 // Open reads the DWARF of an object, a linked ELF image or a debug file. The result is nil if there is none.

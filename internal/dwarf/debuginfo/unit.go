@@ -2,7 +2,6 @@ package debuginfo
 
 import (
 	"debug/dwarf"
-	"slices"
 	"sort"
 
 	"linkonce/internal/dwarf/die"
@@ -12,9 +11,9 @@ import (
 type unit struct {
 	*die.Unit
 	info   *Info
-	ranges []die.Range
 	rows   []die.Row // in order of address
 	scopes []*scope  // each before those inside it
+	spans  spans     // of the scopes
 }
 
 // scope is a function, or one inlined call of a function.
@@ -26,28 +25,28 @@ type scope struct {
 }
 
 func (info *Info) unitAt(addr uint64) *unit {
-	for _, u := range info.data.Units[len(info.units):] {
-		info.units = append(info.units, &unit{Unit: u, info: info, ranges: u.Root.Code()})
+	if info.units == nil {
+		info.units = make([]*unit, len(info.data.Units))
+		info.spans = spansOf(info.data.Units, func(u *die.Unit) []die.Range { return u.Root.Code() })
 	}
-	for _, u := range slices.Backward(info.units) {
-		if die.Holding(u.ranges, addr) < 0 {
-			continue
-		}
-		if u.rows == nil && u.scopes == nil {
-			u.rows = u.Rows()
-			u.readScopes()
-		}
-		return u
+	at := info.spans.lastHolding(addr)
+	if at < 0 {
+		return nil
 	}
-	return nil
+	if info.units[at] == nil {
+		u := &unit{Unit: info.data.Units[at], info: info}
+		u.rows = u.Rows()
+		u.readScopes()
+		u.spans = spansOf(u.scopes, func(s *scope) []die.Range { return s.ranges })
+		info.units[at] = u
+	}
+	return info.units[at]
 }
 
 // scopeAt returns the innermost scope that holds an address, or nil.
 func (u *unit) scopeAt(addr uint64) *scope {
-	for _, s := range slices.Backward(u.scopes) {
-		if die.Holding(s.ranges, addr) >= 0 {
-			return s
-		}
+	if at := u.spans.lastHolding(addr); at >= 0 {
+		return u.scopes[at]
 	}
 	return nil
 }
