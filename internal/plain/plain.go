@@ -9,6 +9,9 @@ import (
 
 // Text escapes the characters that a terminal or a line-based reader would act on, and bytes that are not UTF-8.
 func Text(s string) string {
+	if isPrintableASCII(s) { // as nearly all is, and a report may have many megabytes
+		return s
+	}
 	s = strings.ToValidUTF8(s, "\uFFFD")
 	if !strings.ContainsFunc(s, active) {
 		return s
@@ -22,6 +25,15 @@ func Text(s string) string {
 		}
 	}
 	return escaped.String()
+}
+
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func active(r rune) bool {

@@ -211,11 +211,28 @@ func (s *Survey) definitionsOf(traced []*Traced) map[string][]Definition {
 	return byName
 }
 
+// possibleOrigins returns the definitions that a function can have come from. One that fits its record, in an object
+// that defines it, is that object's: where no binary is given, each of thousands of copies is traced.
+func (t *Traced) possibleOrigins() (own Definitions) {
+	if t.Code.File.Linked() || t.Call != 0 || t.Overruns() {
+		return t.Definitions
+	}
+	for _, d := range t.Definitions {
+		if d.File == t.Code.File {
+			own = append(own, d)
+		}
+	}
+	if own == nil {
+		return t.Definitions
+	}
+	return own
+}
+
 // attribute fills in Bodies and Records from the binary's bytes and its debug map.
 func (s *Survey) attribute(t *Traced) error {
 	var bodies, records []link.Copy
 	of := map[*object.Symbol]Definition{}
-	for _, d := range t.Definitions {
+	for _, d := range t.possibleOrigins() {
 		body, err := d.Body()
 		if err != nil {
 			return err
