@@ -54,7 +54,8 @@ func excuseCases(t *testing.T) map[string]func(*testing.T) {
 		for name := range strings.FieldsSeq(found[2]) {
 			cases[name] = func(t *testing.T) {
 				testutil.Enter(t).BuildProgram(script, cmp.Or(build, "gcc-O0"), "")
-				wantExcuses(t, run.Options{Paths: []string{"app"}}, name)
+				plugins, _ := filepath.Glob("plugins")
+				wantExcuses(t, run.Options{Paths: []string{"app"}, Plugins: plugins}, name)
 			}
 		}
 	}

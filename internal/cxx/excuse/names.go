@@ -9,6 +9,7 @@ var (
 	MaybeConstant = named("maybe-constant",
 		"only its construction is seen to write the variable, and without debug information it may be const")
 	PerModule       = named("per-module", "its library is designed to have this variable in each module")
+	PrivateCopy     = named("private-copy", "plugins that hide their copy of C code mostly mean to keep it apart")
 	Instrumentation = named("instrumentation", "a profiler's or a sanitizer's runtime has its own state in each image")
 	SharedGuard     = named("shared-guard", "a guard that the images share lets only the first construct it")
 	InitializedOnce = named("initialized-once", "at most one image is sure to construct or destroy the variable")

@@ -71,7 +71,7 @@ func DuplicatedState(program *link.Program) (r Result[*State]) {
 			each.atStartup = lifetimes[each.Symbol] != Lifetime{}
 			return !each.isUsed(live[each.Image])
 		})
-		state.Verdict = state.judge()
+		state.Verdict = state.judge(program)
 		if r.excuse(state.Name, state.Excuse); state.IsDifferent() {
 			r.Found = append(r.Found, state)
 		}
@@ -82,11 +82,11 @@ func DuplicatedState(program *link.Program) (r Result[*State]) {
 // perModule has the scopes of the libraries that are designed to keep state in each module. Their code is that of any
 // singleton, so only their names tell.
 var perModule = strings.Fields(`pybind11 nanobind QtPrivate QtMetaTypePrivate QtMetaContainerPrivate QMetaType
-	QMetaTypeId QMetaTypeId2 QMetaTypeIdQObject QMetaSequence QMetaAssociation`)
+	QMetaTypeId QMetaTypeId2 QMetaTypeIdQObject QMetaSequence QMetaAssociation qt_plugin_instance`)
 
 func isPerModule(scope string) bool { return slices.Contains(perModule, scope) }
 
-func (s *State) judge() compare.Verdict {
+func (s *State) judge(program *link.Program) compare.Verdict {
 	some := func(test func(*Instance) bool) bool { return slices.ContainsFunc(s.Instances, test) }
 	v := compare.Differs(compare.Likely, "")
 	switch {
@@ -100,8 +100,16 @@ func (s *State) judge() compare.Verdict {
 		return v.Lowered(compare.Possible, excuse.PerModule)
 	case some((*Instance).isConstructed) && !some((*Instance).isShownMutable):
 		return v.Lowered(compare.Possible, excuse.MaybeConstant)
+	case !some(func(each *Instance) bool { return !each.isPrivateCopy(program) }):
+		return v.Lowered(compare.Possible, excuse.PrivateCopy)
 	}
 	return v
+}
+
+// isPrivateCopy reports whether a variable is like those of the C code that each extension module or ready-made library
+// embeds for itself: hidden, of no name that C++ makes unique, and in an image that is only opened at run time.
+func (i *Instance) isPrivateCopy(program *link.Program) bool {
+	return !i.Exported && !i.unique && i.Declared == nil && (i.Image.Stage > 0 || !program.Executable.Runnable)
 }
 
 // repeatedVariables returns the names that one of a program's own images has, and another image too.
