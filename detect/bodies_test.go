@@ -17,7 +17,7 @@ func TestBodyMessagesGiveTheEvidence(t *testing.T) {
 	}{
 		{"cxx-gcc/body-macros", "room(int)", []string{
 			"in one.o it calls complain(char const*), at unit.cpp:21\nin two.o it does not",
-			"the same goes for Range::Range(int)\n", "`REQUIRE` there depends on the macro CAREFUL",
+			"the same goes for Range::Range(int)\n", "`REQUIRE` in the code that differs depends on the macro CAREFUL",
 		}},
 		{"cxx-aarch64/body-macros", "fits(int)",
 			[]string{"constant 32", "constant 16", "values for the macro CAPACITY"}},

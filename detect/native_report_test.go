@@ -32,7 +32,7 @@ func TestNativeMessagesGiveTheEvidence(t *testing.T) {
 			">    4  int value |    8  long int origin\n", "the code from two.o runs against the wrong one",
 			"origin depends on `#ifndef NDEBUG`",
 		}},
-		{"cxx-wide/debug-field", "Node", "unit.cpp", 2, []string{"only one.o was built with -DNAME=one -DNDEBUG"}},
+		{"cxx-wide/debug-field", "Node", "unit.cpp", 2, []string{"only one.o was built with -DNDEBUG"}},
 		{"cxx-gcc/short-enums", "Mode", "unit.cpp", 2,
 			[]string{"> size 4 | size 1", "differ too: Switch", "only two.o was built with -fshort-enums"}},
 		{"cxx-gcc/passing", "Token", "unit.cpp", 2,

@@ -29,6 +29,8 @@ type (
 	Skipped = finding.Skipped
 	// Blind counts the files that a rule could not look at.
 	Blind = finding.Blind
+	// NotChecked lists those files by reason.
+	NotChecked = finding.NotChecked
 	// LinkSummary is one link that was checked.
 	LinkSummary = finding.LinkSummary
 	// ProgramSummary is one program that was checked.

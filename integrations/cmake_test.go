@@ -150,3 +150,24 @@ func TestCMakeInFoldersWithSpecialCharacters(t *testing.T) {
 		})
 	}
 }
+
+func TestCMakeChecksAllInOneScanAndWritesItsBaseline(t *testing.T) {
+	eachGenerator(t, func(p project, configure func(...string) outcome) {
+		p.edit(lists, "linkonce_check(app hello)", "linkonce_check(ALL BASELINE known.json)\nadd_subdirectory(more)")
+		p.Write("my source/more/CMakeLists.txt",
+			"add_library(extra SHARED ../counter.cpp)\nadd_executable(unbuilt EXCLUDE_FROM_ALL broken.cpp)\n")
+		p.Write("my source/more/broken.cpp", "#error\n")
+		configure().passes("linkonce-baseline")
+		p.run("cmake", "--build", "my build", "--target", "linkonce-baseline").passes("known.json now has")
+		p.cmakeBuild().passes("Checked 3 links", "in the baseline")
+		p.cmakeBuild().passes().lacks(checking)
+
+		p.edit(lists, "ALL BASELINE known.json", "app hello BASELINE each.json")
+		p.run("cmake", "--build", "my build", "--target", "rebuild_cache").passes()
+		p.run("cmake", "--build", "my build", "--target", "linkonce-baseline").passes("each.json now has")
+		p.cmakeBuild().passes(checking+"app", "in the baseline")
+
+		p.edit(lists, "app hello BASELINE each.json", "ALL")
+		p.cmakeBuild().fails(layoutError)
+	})
+}

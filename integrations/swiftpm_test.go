@@ -32,6 +32,9 @@ func TestSwiftPMPlugin(t *testing.T) {
 	shell(onPath).fails("error: Sources/Pacer/Pacer.swift:6: ", "[async-size-conflict]", "fix: ",
 		"debug/ExamplePackageTests.xctest", "release/App", "linkonce found harmful duplicates")
 	shell(onPath + " --fail-on never").passes("warning: Sources/Pacer/Pacer.swift:6: ")
+	p.Write("example/.linkonce.yml", "version: 1\n") // for ELF the finding is a note
+	shell(onPath).passes("note: Sources/Pacer/Pacer.swift:6: ", "fix: ")
+	shell(onPath + " --fail-on note").fails("error: Sources/Pacer/Pacer.swift:6: ")
 
 	p.edit("example/Package.swift", `"1.0.0"`, `"2.0.0"`)
 	p.edit("example/Sources/Pacer/Pacer.swift",

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -26,6 +28,7 @@ func outputFlags() []cli.Flag {
 		&cli.StringFlag{Name: "format", Value: "text",
 			Usage: "write the report as `FORMAT`: " + strings.Join(report.Formats(), ", ")},
 		file("output", "write the report to `FILE`, not to standard output"),
+		option("all", "list every finding, link and gap, not one entry for each root cause"),
 		file("sarif", "also write SARIF to `FILE`"),
 		option("omit-suppressed", "leave suppressed findings out of SARIF, since GitHub opens alerts for them"),
 		file("summary", "also add the report to `FILE` as Markdown, as for a job summary"),
@@ -113,6 +116,8 @@ func (o *output) writeTo(d destination, result *detect.Report) error {
 		Root:           o.root,
 		Rules:          detect.Rules(),
 		Version:        o.c.App.Version,
+		All:            o.c.Bool("all"),
+		SourceURL:      sourceURL(o.root),
 		Color:          d.isStdout() && wantsColor(o.c.App.Writer),
 		Absolute:       o.c.Bool("absolute-paths"),
 		FailOn:         o.c.String("fail-on"),
@@ -123,4 +128,17 @@ func (o *output) writeTo(d destination, result *detect.Report) error {
 		return err
 	}
 	return d.write(o.c.App, data)
+}
+
+// sourceURL returns where the host of a CI job shows the commit's files under the source root, or "".
+func sourceURL(root *source.Root) string {
+	base, err := url.JoinPath(os.Getenv("CI_PROJECT_URL"), "-/blob", os.Getenv("CI_COMMIT_SHA"), root.InCheckout(), "/")
+	if server := os.Getenv("GITHUB_SERVER_URL"); server != "" {
+		base, err = url.JoinPath(server, os.Getenv("GITHUB_REPOSITORY"), "blob", os.Getenv("GITHUB_SHA"),
+			root.InCheckout(), "/")
+	}
+	if err != nil || !strings.HasPrefix(base, "http") {
+		return ""
+	}
+	return base
 }

@@ -190,7 +190,7 @@ func TestPluginsMeetAsTheirHostOpensThem(t *testing.T) {
 	b := newBuild(t)
 	b.host("host", "")
 	b.siblings("plain", "g++", "", "")
-	b.scan(statusClean, "host --plugin plain", "host (x86_64): liba.so, libb.so")
+	b.scan(statusClean, "host --plugin plain --all", "host (x86_64) loads liba.so, libb.so")
 	b.scan(statusFindings, "host --global-plugin plain", "interposed-symbol")
 	b.scan(statusFindings, "host --plugin plain/liba.so --global-plugin plain/libb.so",
 		"replaced by that in plain/libb.so")
@@ -208,7 +208,8 @@ func TestEveryWayToNamePlugins(t *testing.T) {
 	for _, plugins := range []string{
 		"plugins", "plugins.tgz", "plugins/deep/liba.so plugins/deep/libcore.so plugins/deep/libui.so",
 	} {
-		b.scan(statusFindings, "host --plugin "+plugins, "found in: host (x86_64)\n", "liba.so, libui.so, libcore.so")
+		b.scan(statusFindings, "host --all --plugin "+plugins, "found in: host (x86_64)\n",
+			"liba.so, libui.so, libcore.so")
 	}
 	b.Write("none/notes", "")
 	b.scan(statusUnchecked, "host --plugin none", "none: ")

@@ -135,7 +135,7 @@ func releaseBuild(t *testing.T, objects []string) build {
 func TestTheReleaseRecipe(t *testing.T) {
 	recipe := documented(t, "archive")
 	b := releaseBuild(t, healthyObjects)
-	b.scan(statusClean, recipe, "App (arm64): 3 objects")
+	b.scan(statusClean, recipe+" --all", "App (arm64): 3 objects")
 	b.scan(statusUnchecked, "--strict App.xcarchive", "no object was found")
 
 	b = releaseBuild(t, splitObjects)

@@ -29,11 +29,11 @@ import PackagePlugin
         if arguments.contains(where: { $0.hasPrefix("--format") || $0.hasPrefix("--output") }) {
             status = try run(tool, scan)
         } else {
-            let report = URL(fileURLWithPath: work.appending("report.json").string)
+            let report = URL(fileURLWithPath: work.appending("report.txt").string)
             try? FileManager.default.removeItem(at: report)
-            status = try run(tool, scan + ["--format", "json", "--output", report.path])
-            if let data = try? Data(contentsOf: report) {
-                try JSONDecoder().decode(Report.self, from: data).show(root: root, failed: status != 0)
+            status = try run(tool, scan + ["--output", report.path])
+            if let text = try? String(contentsOf: report, encoding: .utf8) {
+                show(text, root: root, failed: status == 1)
             }
         }
         if status != 0 {
@@ -61,35 +61,37 @@ struct Failure: Error, CustomStringConvertible {
     init(_ description: String) { self.description = description }
 }
 
-/// The part of the JSON report that diagnostics need.
-struct Report: Decodable {
-    struct Finding: Decodable {
-        struct Location: Decodable {
-            let file: String
-            let line: Int?
-        }
-        let rule, level, message, fingerprint: String
-        let binary, baseline_state: String?
-        let location: Location?
-    }
-    let findings: [Finding]
+/// An entry of the text report, which starts with `FILE[:LINE]: LEVEL: `.
+struct Entry {
+    let file, level, text: String
+    let line: Int?
 
-    /// Emits one diagnostic for each cause. An error fails the command, so a scan that passed gives only warnings.
-    func show(root: Path, failed: Bool) {
-        let fresh = findings.filter { $0.baseline_state != "unchanged" }
-        let cause = { (finding: Finding) in finding.level + finding.fingerprint }
-        var causes = Dictionary(grouping: fresh, by: cause)
-        for finding in fresh {
-            guard let alike = causes.removeValue(forKey: cause(finding)) else { continue }
-            var lines = finding.message.components(separatedBy: "\n")
-            lines[0] += " [\(finding.rule)]"
-            // On the command line, SwiftPM leaves out the place of a diagnostic.
-            if let place = finding.location, let line = place.line { lines[0] = "\(place.file):\(line): " + lines[0] }
-            lines += alike.compactMap(\.binary).map { "found in: \($0)" }
-            let file = finding.location.map { $0.file.hasPrefix("/") ? $0.file : root.string + "/" + $0.file }
-            let severity: Diagnostics.Severity =
-                finding.level == "note" ? .remark : finding.level == "error" && failed ? .error : .warning
-            Diagnostics.emit(severity, lines.joined(separator: "\n    "), file: file, line: finding.location?.line)
+    init?(_ whole: String) {
+        guard let marker = whole.range(of: ": (error|warning|note): ", options: .regularExpression),
+            !whole[..<marker.lowerBound].contains("\n")
+        else { return nil }
+        let place = String(whole[..<marker.lowerBound])
+        let parts = place.components(separatedBy: ":")
+        line = parts.count > 1 ? Int(parts[parts.count - 1]) : nil
+        file = line == nil ? place : parts.dropLast().joined(separator: ":")
+        level = whole[marker].trimmingCharacters(in: CharacterSet(charactersIn: ": "))
+        // On the command line, SwiftPM leaves out the place of a diagnostic.
+        text = place + ": " + whole[marker.upperBound...]
+    }
+}
+
+/// Emits a diagnostic for each entry. An error fails the command, so only a failed scan gives any: its worst entries.
+func show(_ report: String, root: Path, failed: Bool) {
+    // The last paragraph is the summary, which the scan has printed.
+    let entries = report.components(separatedBy: "\n\n").dropLast().compactMap(Entry.init)
+    for entry in entries {
+        let file = entry.file.hasPrefix("/") ? entry.file : root.string + "/" + entry.file
+        if failed && entry.level == entries[0].level {
+            Diagnostics.error(entry.text, file: file, line: entry.line)
+        } else if entry.level == "note" {
+            print("note: " + entry.text)  // SwiftPM hides a remark without --verbose
+        } else {
+            Diagnostics.warning(entry.text, file: file, line: entry.line)
         }
     }
 }

@@ -37,11 +37,13 @@ type Finding struct {
 	Binary  string `json:"binary,omitempty"`
 	Arch    string `json:"arch,omitempty"`
 	// Fingerprint survives a relink, another link order, moved lines and a moved checkout.
-	Fingerprint string         `json:"fingerprint"`
-	Location    *Location      `json:"location,omitempty"`
-	Related     []Related      `json:"related,omitempty"`
-	Async       *Async         `json:"async,omitempty"`
-	Copies      []ReportedCopy `json:"copies,omitempty"`
+	Fingerprint string `json:"fingerprint"`
+	// RootCause is shared by all the findings that one change would mend.
+	RootCause string         `json:"root_cause,omitempty"`
+	Location  *Location      `json:"location,omitempty"`
+	Related   []Related      `json:"related,omitempty"`
+	Async     *Async         `json:"async,omitempty"`
+	Copies    []ReportedCopy `json:"copies,omitempty"`
 	// Repairable says that repair can mend it in the binary.
 	Repairable bool `json:"repairable,omitempty"`
 	// Names are all that the finding stands for, where that can be several. A baseline excuses those that it has.
@@ -53,6 +55,8 @@ type Finding struct {
 	Former string `json:"-"` // the fingerprint that earlier releases gave it, where that was another
 	Text   Text   `json:"-"`
 	Type   string `json:"-"` // the readable name of the type that it is about
+	Cause  Cause  `json:"-"`
+	Calls  Calls  `json:"-"`
 
 	// The command fills these in after the scan.
 	Dependency        *Dependency   `json:"dependency,omitempty"`
@@ -123,6 +127,8 @@ type ReportedCopy struct {
 	Compiler    string    `json:"compiler,omitempty"`
 	Optimized   *bool     `json:"optimized,omitempty"`
 	Location    *Location `json:"location,omitempty"`
+	// the file that the object was compiled from, in a finding outside the user's own code
+	Source string `json:"-"`
 }
 
 // Optimization is empty where a copy does not record it.

@@ -120,6 +120,7 @@ func SetGaps(r *Report, gaps []Gap) {
 			c.Skipped = append(c.Skipped, Skipped{g.File, g.Cause, g.Effect() == FailsStrict})
 		}
 	}
+	c.NotChecked = notChecked(c.Gaps)
 	r.Problems, c.Skipped = slices.Compact(r.Problems), slices.Compact(c.Skipped)
 	for each, count := range blind {
 		each.Objects = count
@@ -128,4 +129,35 @@ func SetGaps(r *Report, gaps []Gap) {
 	slices.SortFunc(c.Blind, func(a, b Blind) int {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Reason, b.Reason))
 	})
+}
+
+// notChecked gathers the gaps of single rules by their reason, and puts first the one that hides most of the
+// user's own files.
+func notChecked(gaps []Gap) (all []NotChecked) {
+	index, weight := map[string]int{}, map[string]int{}
+	for _, g := range gaps {
+		if g.Rule == "" || g.Effect() == Fails {
+			continue
+		}
+		if _, known := index[g.Cause]; !known {
+			index[g.Cause] = len(all)
+			all = append(all, NotChecked{Reason: g.Cause})
+		}
+		each := &all[index[g.Cause]]
+		each.Rules, each.Files = append(each.Rules, g.Rule), append(each.Files, g.File)
+		if g.Owner <= Own {
+			weight[g.Cause]++
+			each.Own = append(each.Own, g.File)
+		}
+	}
+	for i := range all {
+		for _, list := range []*[]string{&all[i].Rules, &all[i].Files, &all[i].Own} {
+			slices.Sort(*list)
+			*list = slices.Compact(*list)
+		}
+	}
+	slices.SortFunc(all, func(a, b NotChecked) int {
+		return cmp.Or(cmp.Compare(weight[b.Reason], weight[a.Reason]), cmp.Compare(a.Reason, b.Reason))
+	})
+	return all
 }

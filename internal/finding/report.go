@@ -33,6 +33,7 @@ type Coverage struct {
 	AsyncPartlyAnalyzed int           `json:"async_partly_analyzed"`
 	Skipped             []Skipped     `json:"skipped"`
 	Blind               []Blind       `json:"blind,omitempty"`
+	NotChecked          []NotChecked  `json:"not_checked,omitempty"` // what Blind counts, with the files
 	Links               []LinkSummary `json:"links,omitempty"`
 	RulesOff            []string      `json:"rules_off,omitempty"` // turned off in the command's settings
 
@@ -68,6 +69,14 @@ type Blind struct {
 	Rule    string `json:"rule"`
 	Objects int    `json:"objects"`
 	Reason  string `json:"reason"`
+}
+
+// NotChecked is the files that some rules could not look at for one reason.
+type NotChecked struct {
+	Reason string   `json:"reason"`
+	Rules  []string `json:"rules"`
+	Files  []string `json:"files"`
+	Own    []string `json:"-"` // those of them that the user can build again
 }
 
 // LinkSummary is one link that was checked.

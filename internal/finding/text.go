@@ -62,3 +62,25 @@ func (f *Finding) Headline() string {
 	first, _, _ := strings.Cut(f.Message, "\n")
 	return cmp.Or(f.Text.Headline, first)
 }
+
+// Calls are the places that one of a finding's fixes lists. An entry for several binaries lists those of them all.
+type Calls struct {
+	Fix    int    // its index
+	Action string // the fix, up to the list
+	At     []Location
+}
+
+// mostCallsNamed bounds the lines in one sentence. The finding's related locations have them all.
+const mostCallsNamed = 12
+
+// CallsFix returns the fix with its list.
+func CallsFix(c Calls, list func(items []string, most int) string) string {
+	if len(c.At) == 0 {
+		return c.Action + "."
+	}
+	positions := make([]string, len(c.At))
+	for i, at := range c.At {
+		positions[i] = Position(at)
+	}
+	return c.Action + ", at " + list(positions, mostCallsNamed) + "."
+}

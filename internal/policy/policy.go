@@ -52,15 +52,22 @@ func markDependencies(findings []finding.Finding) {
 	o := owners{sources: map[string]string{}, objects: map[string]string{}}
 	for _, f := range findings {
 		if at := f.Location; at != nil {
-			if _, known := o.sources[at.File]; !known {
-				o.sources[at.File] = source.DependencyOf(at.File)
-				o.modules.Learn(at.File)
-			}
+			o.ofSource(at.File)
 		}
 	}
 	for i := range findings {
 		findings[i].Dependency = o.dependency(&findings[i])
 	}
+}
+
+func (o *owners) ofSource(path string) string {
+	name, known := o.sources[path]
+	if !known {
+		name = source.DependencyOf(path)
+		o.sources[path] = name
+		o.modules.Learn(path)
+	}
+	return name
 }
 
 // dependency goes by a finding's location. Without one, it needs every copy to be in a dependency's object.
@@ -76,6 +83,9 @@ func (o *owners) dependency(f *finding.Finding) *finding.Dependency {
 		if !known {
 			name = o.modules.OfObject(each.Object)
 			o.objects[each.Object] = name
+		}
+		if name == "" && each.Source != "" {
+			name = o.ofSource(each.Source)
 		}
 		switch {
 		case name == "" && f.Location == nil:

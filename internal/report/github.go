@@ -25,19 +25,19 @@ func renderGitHub(report *finding.Report, options Options) ([]byte, error) {
 		fmt.Fprintf(&w.Buffer, "::error title=linkonce could not check::%s\n",
 			githubData.Replace(strings.TrimSuffix(problems, "\n")))
 	}
-	causes := fold(report.Findings)
-	for _, each := range causes {
+	entries := entriesOf(fold(report.Findings), options.All)
+	for _, each := range entries {
 		if each.known() {
 			continue
 		}
-		place := each.placeIn(options.Root)
+		place := each.alertPlace(options.Root)
 		properties := "file=" + githubProperty.Replace(plain.Text(place.File))
 		if place.Line > 0 {
 			properties += fmt.Sprintf(",line=%d", place.Line)
 		}
 		fmt.Fprintf(&w.Buffer, "::%s %s,title=%s::%s\n", githubLevels[each.Level], properties, each.Rule,
-			githubData.Replace(each.text()))
+			githubData.Replace(each.alertText(options.Root)))
 	}
-	w.lines(summary(report, causes))
+	w.lines(summary(report, entries, options.All))
 	return w.Bytes(), nil
 }

@@ -26,12 +26,12 @@ func renderGitLab(report *finding.Report, options Options) ([]byte, error) {
 	issues := []gitlabIssue{}
 	for _, each := range fold(report.Findings) {
 		issue := gitlabIssue{
-			Description: each.text(),
+			Description: entry{fault: each}.alertText(options.Root),
 			CheckName:   each.Rule,
 			Fingerprint: each.Fingerprint,
 			Severity:    gitlabSeverities[each.Level],
 		}
-		place := each.placeIn(options.Root)
+		place := each.alertPlace(options.Root)
 		issue.Location.Path = place.File
 		issue.Location.Lines.Begin = max(place.Line, 1)
 		issues = append(issues, issue)

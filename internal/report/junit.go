@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"strings"
 
@@ -36,11 +37,11 @@ type junitOutcome struct {
 	Text    string `xml:",chardata"`
 }
 
-// renderJUnit makes a test of each cause, problem and link. Those fail that also fail the run.
+// renderJUnit makes a test of each entry, problem and link. Those fail that also fail the run.
 func renderJUnit(report *finding.Report, options Options) ([]byte, error) {
-	causes := fold(report.Findings)
-	suite := junitSuite{Name: "linkonce", Log: escaped(summary(report, causes))}
-	for _, each := range bySeverity(causes, fold(report.Suppressed)) {
+	faults := fold(report.Findings)
+	suite := junitSuite{Name: "linkonce", Log: escaped(summary(report, entriesOf(faults, options.All), options.All))}
+	for _, each := range entriesOf(bySeverity(faults, fold(report.Suppressed)), options.All) {
 		suite.add(junitCaseOf(each, options))
 	}
 	for _, problem := range report.Problems {
@@ -57,11 +58,14 @@ func renderJUnit(report *finding.Report, options Options) ([]byte, error) {
 	return []byte(xml.Header + string(data) + "\n"), err
 }
 
-func junitCaseOf(c cause, options Options) junitCase {
+func junitCaseOf(c entry, options Options) junitCase {
 	place := c.placeIn(options.Root)
 	test := junitCase{
 		Class: "linkonce." + c.Rule, File: plain.Text(place.File), Line: place.Line,
 		Name: plain.Text(strings.TrimSpace(c.Name + " [" + c.Fingerprint + "]")),
+	}
+	if len(c.rest) > 0 { // named so that it stays one test while its findings are mended
+		test.Name = plain.Text(cmp.Or(c.Cause.Summary, c.Name) + " [" + c.RootCause + "]")
 	}
 	text := plain.Text(finding.Position(place)) + ": " + string(c.Level) + ": " + c.text()
 	switch {
@@ -70,7 +74,7 @@ func junitCaseOf(c cause, options Options) junitCase {
 	case c.known():
 		test.Skipped = &junitOutcome{Message: "in the baseline"}
 	case options.FailOn != "never" && c.Level.AtLeast(finding.Level(options.FailOn)):
-		test.Failure = &junitOutcome{Message: plain.Text(c.Text.Headline), Type: string(c.Level), Text: text}
+		test.Failure = &junitOutcome{Message: plain.Text(c.headline()), Type: string(c.Level), Text: text}
 		return test
 	}
 	test.Log = text

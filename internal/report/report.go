@@ -15,6 +15,8 @@ type Options struct {
 	Root           *source.Root
 	Rules          []finding.Rule
 	Version        string       // of linkonce
+	All            bool         // list every finding, and not one entry for each root cause; and every link and gap
+	SourceURL      string       // markdown: where a code host shows the source root, with a slash at the end
 	Color          bool         // text: use terminal colours
 	Absolute       bool         // text: give source paths in full
 	FailOn         string       // junit: the level from which a finding is a failure, or "never"

@@ -89,6 +89,10 @@ func sample() *finding.Report {
 			Skipped: []finding.Skipped{{File: "a.bc", Reason: "LTO bitcode"}, {File: "b.bc", Reason: "LTO bitcode"}},
 			Blind: []finding.Blind{{Rule: "layout", Objects: 2, Reason: "no debug information"},
 				{Rule: "source", Objects: 2, Reason: "no debug information"}},
+			NotChecked: []finding.NotChecked{
+				{Reason: "no debug information", Rules: []string{"layout", "source"}, Files: []string{"a.o", "b.o"},
+					Own: []string{"a.o", "b.o"}},
+			},
 			Links: []finding.LinkSummary{{Binary: "/out/App", Arch: "arm64", Objects: 3, Inputs: "debug map"},
 				{Binary: "/out/Tests", Arch: "arm64"}},
 			Programs: []finding.ProgramSummary{
@@ -259,6 +263,7 @@ func TestMarkdownHoldsNamesInCodeBlocksAndFitsAJobSummary(t *testing.T) {
 		case fence != "":
 		case strings.HasPrefix(line, "```"):
 			fence = strings.TrimSuffix(ticks, "text")
+		case strings.HasPrefix(line, "|"): // the table has its own test
 		case strings.ContainsAny(line, "<%") || strings.Contains(line, "title"):
 			t.Errorf("outside a code block: %q", line)
 		}

@@ -23,6 +23,7 @@ const (
 	longestDescription = 1024 // GitHub's limit
 	longestMessage     = 2048 // GitLab drops a result with more
 	longestLine        = 400  // so that a long name leaves room for the fix
+	longestLinkNote    = 80
 	mostRelated        = 20
 	mostIndented       = 1000 // nobody reads a longer log, and indenting trebles its size
 )
@@ -38,23 +39,24 @@ func renderSARIF(report *finding.Report, options Options) ([]byte, error) {
 
 // sarifWithin drops the least severe results until the log is one that an upload accepts.
 func sarifWithin(limits sarifLimits, report *finding.Report, options Options) ([]byte, error) {
-	causes := fold(report.Findings)
-	notifications := sarifNotifications(report, causes)
+	faults := fold(report.Findings)
+	notifications := sarifNotifications(report, faults)
 	suppressed := report.Suppressed
 	if options.OmitSuppressed {
 		suppressed = nil
 	}
-	causes = bySeverity(causes, fold(suppressed))
-	results := make([]sarifResult, min(len(causes), limits.results))
+	faults = bySeverity(faults, fold(suppressed))
+	results := make([]sarifResult, min(len(faults), limits.results))
 	for i := range results {
-		results[i] = sarifResultOf(causes[i], options.Root)
+		results[i] = sarifResultOf(faults[i], options.Root)
 	}
+	keepApart(results)
 	for {
 		invocation := sarifInvocation{Successful: len(report.Problems) == 0, Notifications: notifications}
 		var notice string
-		if dropped := len(causes) - len(results); dropped > 0 {
+		if dropped := len(faults) - len(results); dropped > 0 {
 			notice = fmt.Sprintf("the SARIF log leaves out the %d least severe of %d results, "+
-				"to stay within GitHub's limits", dropped, len(causes))
+				"to stay within GitHub's limits", dropped, len(faults))
 			invocation.Notifications = append(notifications, sarifNotification{"warning", sarifText{notice}})
 		}
 		data, err := JSON(sarifLogOf(invocation, results, options), len(results) <= mostIndented)
@@ -72,16 +74,16 @@ func sarifWithin(limits sarifLimits, report *finding.Report, options Options) ([
 	}
 }
 
-// bySeverity returns each cause once, the most severe first and the suppressed last.
-func bySeverity(active, suppressed []cause) []cause {
-	slices.SortStableFunc(active, func(a, b cause) int {
+// bySeverity returns each fault once, the most severe first and the suppressed last.
+func bySeverity(active, suppressed []fault) []fault {
+	slices.SortStableFunc(active, func(a, b fault) int {
 		return slices.Index(finding.Levels, b.Level) - slices.Index(finding.Levels, a.Level)
 	})
 	isActive := map[string]bool{}
 	for _, each := range active {
 		isActive[each.Fingerprint] = true
 	}
-	return append(active, slices.DeleteFunc(suppressed, func(c cause) bool { return isActive[c.Fingerprint] })...)
+	return append(active, slices.DeleteFunc(suppressed, func(c fault) bool { return isActive[c.Fingerprint] })...)
 }
 
 func sarifLogOf(invocation sarifInvocation, results []sarifResult, options Options) sarifLog {
@@ -120,27 +122,33 @@ func sarifRules(rules []finding.Rule) (described []sarifRule) {
 	return described
 }
 
-func sarifNotifications(report *finding.Report, causes []cause) []sarifNotification {
+func sarifNotifications(report *finding.Report, faults []fault) []sarifNotification {
 	var notifications []sarifNotification
 	for _, problem := range cut(slices.Clone(report.Problems), "and %d more problems") {
 		notifications = append(notifications, sarifNotification{"error", sarifMessage(problem)})
 	}
-	return append(notifications, sarifNotification{"note", sarifMessage(summary(report, causes)...)})
+	return append(notifications, sarifNotification{"note",
+		sarifMessage(summary(report, entriesOf(faults, true), false)...)})
 }
 
-func sarifResultOf(c cause, root *source.Root) sarifResult {
-	location := sarifLocationOf(c.placeIn(root))
+func sarifResultOf(c fault, root *source.Root) sarifResult {
+	at := c.alertPlace(root)
+	location := sarifLocationOf(at)
+	related, links := sarifRelated(c, at, root)
 	if c.Name != "" || c.Symbol != "" {
 		location.Logical = []sarifLogical{{Name: plain.Text(c.Name), Mangled: plain.Text(c.Symbol)}}
 	}
 	result := sarifResult{
 		RuleID:        c.Rule,
 		Level:         string(c.Level),
-		Message:       sarifLines(c.lines()),
+		Message:       sarifLines(entry{fault: c}.lines(), links),
 		Locations:     []sarifLocation{location},
-		Related:       sarifRelated(c, root),
-		Fingerprints:  sarifFingerprints{c.Fingerprint},
+		Related:       related,
+		Fingerprints:  sarifFingerprints{Cause: c.Fingerprint},
 		BaselineState: string(c.BaselineState),
+	}
+	if !isSourceLine(at) {
+		result.Fingerprints.giveLineHash()
 	}
 	if c.SuppressionReason != "" {
 		result.Suppressions = []sarifSuppression{{Kind: "external", Justification: c.SuppressionReason}}
@@ -148,14 +156,42 @@ func sarifResultOf(c cause, root *source.Root) sarifResult {
 	return result
 }
 
-// sarifRelated gives the other places of a finding, and each copy at its source or else at its object.
-func sarifRelated(c cause, root *source.Root) []sarifLocation {
-	var locations []sarifLocation
+// keepApart gives their own hashes to the results of one rule at one line, of which GitHub would make one alert.
+func keepApart(results []sarifResult) {
+	type key struct {
+		rule, uri string
+		line      int
+	}
+	first := map[key]*sarifResult{}
+	for i := range results {
+		at := results[i].Locations[0].Physical
+		k := key{results[i].RuleID, at.Artifact.URI, at.Region.StartLine}
+		if first[k] == nil {
+			first[k] = &results[i]
+		} else {
+			first[k].Fingerprints.giveLineHash()
+			results[i].Fingerprints.giveLineHash()
+		}
+	}
+}
+
+// sarifRelated gives the other places of a finding, and each copy at its source or else at its object. It also returns
+// the lines that link to them, since GitHub shows only those that the message embeds.
+func sarifRelated(c fault, alert finding.Location, root *source.Root) (locations []sarifLocation, links string) {
 	add := func(at finding.Location, message string) {
 		location := sarifLocationOf(at)
 		location.ID = len(locations) + 1
 		location.Message = sarifMessage(message)
 		locations = append(locations, location)
+		link := fmt.Sprintf("\nsee [%s](%d): %s", sarifEscape(finding.Position(at), true), location.ID,
+			sarifEscape(shorten(message, longestLinkNote), false))
+		if len(links)+len(link) <= longestMessage/2 {
+			links += link
+		}
+	}
+	c.Finding = c.merged()
+	if c.Location != nil && *c.Location != alert {
+		add(*c.Location, "the definition")
 	}
 	for _, related := range c.Related[:min(len(c.Related), mostRelated/2)] {
 		add(related.Location, related.Message)
@@ -167,7 +203,7 @@ func sarifRelated(c cause, root *source.Root) []sarifLocation {
 		}
 		add(*cmp.Or(each.Location, &finding.Location{File: root.File(each.Object)}), message)
 	}
-	return locations
+	return locations, links
 }
 
 // sarifLocationOf always makes a relative URI, since an upload with a scheme that GitHub does not expect is refused.
@@ -190,27 +226,28 @@ var (
 )
 
 // sarifMessage joins lines, and escapes what a viewer would take for a link or a placeholder.
-func sarifMessage(lines ...string) sarifText { return sarifLines(asLines(lines...)) }
+func sarifMessage(lines ...string) sarifText { return sarifLines(asLines(lines...), "") }
 
-func sarifLines(lines []finding.Line) sarifText {
-	var message strings.Builder
+// sarifLines is sarifMessage with links at the end, which are never cut.
+func sarifLines(lines []finding.Line, links string) sarifText {
+	texts := make([]string, len(lines))
 	for i, each := range lines {
-		if i > 0 {
-			message.WriteByte('\n')
+		if texts[i] = each.Text; !each.Fix {
+			texts[i] = shorten(plain.Text(each.Text), longestLine)
 		}
-		line := plain.Text(each.Text)
-		if !each.Fix {
-			line = shorten(line, longestLine)
-		}
-		if strings.Contains(line, "](") {
-			line = sarifBrackets.Replace(line)
-		}
-		if strings.Contains(line, "{") {
-			line = sarifPlaceholder.ReplaceAllString(line, "{$0}")
-		}
-		message.WriteString(line)
+		texts[i] = sarifEscape(texts[i], false)
 	}
-	return sarifText{shorten(message.String(), longestMessage)}
+	return sarifText{shorten(strings.Join(texts, "\n"), longestMessage-len(links)) + links}
+}
+
+func sarifEscape(text string, inLink bool) string {
+	if text = plain.Text(text); inLink || strings.Contains(text, "](") {
+		text = sarifBrackets.Replace(text)
+	}
+	if strings.Contains(text, "{") {
+		text = sarifPlaceholder.ReplaceAllString(text, "{$0}")
+	}
+	return text
 }
 
 // shorten cuts text to a length in bytes, between characters.

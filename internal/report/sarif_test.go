@@ -146,7 +146,7 @@ func TestSARIFMessages(t *testing.T) {
 	}
 	long := strings.Repeat("é", 3000)
 	lines := finding.Details(detect.Text{Evidence: []string{long, long}, Fixes: []string{"this", long, long}})
-	if got := sarifLines(lines).Text; len(got) > longestMessage || !strings.Contains(got, "fix: this") {
+	if got := sarifLines(lines, "").Text; len(got) > longestMessage || !strings.Contains(got, "fix: this") {
 		t.Errorf("got %d bytes: %s", len(got), got)
 	}
 }

@@ -58,10 +58,15 @@ type sarifResult struct {
 	Suppressions  []sarifSuppression `json:"suppressions,omitempty"`
 }
 
-// sarifFingerprints leaves primaryLocationLineHash to GitHub's upload action.
+// sarifFingerprints tell alerts apart. GitHub goes by LineHash alone, which its upload action makes from the source
+// line
+// if it is left out.
 type sarifFingerprints struct {
-	Cause string `json:"linkonce/v1"`
+	Cause    string `json:"linkonce/v1"`
+	LineHash string `json:"primaryLocationLineHash,omitempty"`
 }
+
+func (f *sarifFingerprints) giveLineHash() { f.LineHash = f.Cause + ":1" }
 
 type sarifSuppression struct {
 	Kind          string `json:"kind"`

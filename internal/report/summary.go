@@ -16,21 +16,23 @@ import (
 const (
 	mostSummaryLines = 10 // of each list
 	mostSkippedShown = 3  // for each reason
+	mostLinksNamed   = 3
 	summaryWidth     = 116
+	inAll            = "; --all lists them"
 	inJSON           = "; --format json lists all"
 )
 
 // Summary returns the end of the text report: what was checked, what was not, and the count of findings.
 func Summary(report *finding.Report) []byte {
 	var w textWriter
-	w.lines(summary(report, fold(report.Findings)))
+	w.lines(summary(report, entriesOf(fold(report.Findings), false), false))
 	return w.Bytes()
 }
 
-// summary returns lines that are not yet escaped.
-func summary(report *finding.Report, causes []cause) []string {
-	return slices.Concat(fixedLines(report), noticeLines(report), checkedLines(report.Coverage),
-		gapLines(report.Coverage), []string{verdict(report, causes)})
+// summary returns lines that are not yet escaped. With all, it lists the links, the programs and every gap.
+func summary(report *finding.Report, entries []entry, all bool) []string {
+	return slices.Concat(fixedLines(report), noticeLines(report), checkedLines(report.Coverage, all),
+		gapLines(report.Coverage, all), []string{verdict(report, entries)})
 }
 
 func fixedLines(report *finding.Report) (lines []string) {
@@ -52,11 +54,14 @@ func noticeLines(report *finding.Report) (lines []string) {
 	return append(cut(lines, "and %d more notes"), cut(unused, "and %d more suppressions match nothing")...)
 }
 
-func checkedLines(coverage finding.Coverage) []string {
+func checkedLines(coverage finding.Coverage, all bool) []string {
 	if len(coverage.Links) == 0 && coverage.Objects+coverage.AsyncFunctions == 0 {
 		return nil
 	}
-	var links []string
+	if !all {
+		return []string{checkedLine(coverage)}
+	}
+	lines := []string{checkedLine(coverage)}
 	for _, l := range coverage.Links {
 		objects := "the binary alone, without its objects"
 		if l.ReadyMade {
@@ -64,21 +69,46 @@ func checkedLines(coverage finding.Coverage) []string {
 		} else if l.Objects > 0 {
 			objects = plain.Count(l.Objects, "object") + bracketed(l.Inputs)
 		}
-		links = append(links, "  "+linkName(l)+": "+objects)
+		lines = append(lines, "  "+linkName(l)+": "+objects)
 	}
-	total := fmt.Sprintf("Checked %s: %s, %s, %s.", plain.Count(len(coverage.Links), "link"),
-		plain.Count(coverage.Objects, "object"), plain.Count(coverage.LinkOnceSymbols, "link-once symbol"),
-		plain.Count(coverage.AsyncFunctions, "async function"))
-	return slices.Concat([]string{total}, cut(links, "  and %d more links"), programLines(coverage.Programs))
+	return append(lines, programLines(coverage.Programs)...)
+}
+
+// checkedLine counts only the kinds of thing that are there.
+func checkedLine(coverage finding.Coverage) string {
+	var names, counts []string
+	libraries := map[string]bool{}
+	for _, p := range coverage.Programs {
+		for _, library := range p.Libraries {
+			libraries[library] = true
+		}
+	}
+	for _, l := range coverage.Links {
+		if delete(libraries, l.Binary); l.Binary != "" {
+			names = append(names, filepath.Base(l.Binary))
+		}
+	}
+	add := func(count int, noun string) {
+		if count > 0 {
+			counts = append(counts, plain.Count(count, noun))
+		}
+	}
+	add(coverage.Objects, "object")
+	add(coverage.LinkOnceSymbols, "link-once symbol")
+	add(coverage.AsyncFunctions, "async function")
+	add(len(libraries), "loaded image")
+	names = union(nil, [][]string{names}, itself)
+	line := "Checked " + plain.Count(len(coverage.Links), "link") + bracketed(plain.List(names, mostLinksNamed))
+	if len(counts) > 0 {
+		line += ": " + strings.Join(counts, ", ")
+	}
+	return line + "."
 }
 
 func linkName(l finding.LinkSummary) string { return cmp.Or(l.Binary, "no binary") + bracketed(l.Arch) }
 
 // programLines names only the programs that load more than the system's libraries.
 func programLines(programs []finding.ProgramSummary) []string {
-	if len(programs) == 0 {
-		return nil
-	}
 	var lines []string
 	for _, p := range programs {
 		var names []string
@@ -88,18 +118,17 @@ func programLines(programs []finding.ProgramSummary) []string {
 		if len(names) == 0 {
 			continue
 		}
-		line := "  " + p.Executable + bracketed(p.Arch) + ": " + shortList(names)
+		line := "  " + p.Executable + bracketed(p.Arch) + " loads " + shortList(names)
 		if p.SystemLibraries > 0 {
 			line += fmt.Sprintf("; and %d of the system's", p.SystemLibraries)
 		}
 		lines = append(lines, line)
 	}
-	total := "Checked " + plain.Count(len(programs), "program") + " for duplicates between dynamic libraries."
-	return append([]string{total}, cut(lines, "  and %d more programs")...)
+	return lines
 }
 
 // gapLines says what the scan could not see.
-func gapLines(coverage finding.Coverage) (lines []string) {
+func gapLines(coverage finding.Coverage, all bool) (lines []string) {
 	if coverage.AsyncPartlyAnalyzed > 0 {
 		lines = append(lines, "Only partly analysed: "+plain.Count(coverage.AsyncPartlyAnalyzed, "async function")+".")
 	}
@@ -107,23 +136,14 @@ func gapLines(coverage finding.Coverage) (lines []string) {
 	// The largest groups first, so that a cut leaves out the least.
 	slices.SortStableFunc(reasons, func(a, b group) int { return len(b.values) - len(a.values) })
 	for i, reason := range reasons {
-		if i == mostSummaryLines {
-			lines = append(lines, fmt.Sprintf("Skipped files for %d more reasons%s", len(reasons)-i, inJSON))
+		if i == mostSummaryLines && !all {
+			lines = append(lines, fmt.Sprintf("Skipped files for %d more reasons%s", len(reasons)-i, inAll))
 			break
 		}
-		lines = append(lines, wrapped("Skipped "+plain.Count(len(reason.values), "file")+": "+reason.key)...)
-		for _, file := range reason.values[:min(len(reason.values), mostSkippedShown)] {
-			lines = append(lines, "  "+file)
-		}
-		if more := len(reason.values) - mostSkippedShown; more > 0 {
-			lines = append(lines, fmt.Sprintf("  and %d more%s", more, inJSON))
-		}
+		lines = append(lines, listing("Skipped "+plain.Count(len(reason.values), "file")+": "+reason.key,
+			reason.values, all)...)
 	}
-	for _, gap := range groupBy(coverage.Blind, func(b finding.Blind) (string, string) {
-		return plain.Count(b.Objects, "file") + ": " + b.Reason, b.Rule
-	}) {
-		lines = append(lines, wrapped("Not checked by "+strings.Join(gap.values, ", ")+" in "+gap.key)...)
-	}
+	lines = append(lines, notCheckedLines(coverage.NotChecked, all)...)
 	if coverage.LibrariesApart > 0 {
 		lines = append(lines, wrapped(fmt.Sprintf("Not compared with each other: %d libraries that no program loads; "+
 			"use --plugin or --together if they meet in one process.", coverage.LibrariesApart))...)
@@ -132,6 +152,37 @@ func gapLines(coverage finding.Coverage) (lines []string) {
 		lines = append(lines, wrapped("Turned off in the settings: "+strings.Join(coverage.RulesOff, ", "))...)
 	}
 	return lines
+}
+
+// listing names the files that a heading is about, or the first few.
+func listing(heading string, files []string, all bool) []string {
+	lines := wrapped(heading)
+	for i, file := range files {
+		if i == mostSkippedShown && !all {
+			return append(lines, fmt.Sprintf("  and %d more%s", len(files)-i, inAll))
+		}
+		lines = append(lines, "  "+file)
+	}
+	return lines
+}
+
+// notCheckedLines gives the one reason that hides most, with the change that would end it.
+func notCheckedLines(gaps []finding.NotChecked, all bool) (lines []string) {
+	if all {
+		for _, gap := range gaps {
+			lines = append(lines, listing("Not checked by "+strings.Join(gap.Rules, ", ")+": "+gap.Reason, gap.Files,
+				all)...)
+		}
+		return lines
+	}
+	if len(gaps) == 0 || len(gaps[0].Own) == 0 { // the last line speaks of what came ready-made
+		return nil
+	}
+	line := "Not checked in full (" + firstOf(gaps[0].Own) + "): " + gaps[0].Reason + "."
+	if len(gaps) > 1 {
+		line += " --all lists " + plain.Count(len(gaps)-1, "lesser gap") + "."
+	}
+	return []string{line}
 }
 
 // wrapped breaks a long line between words, and indents the rest.
@@ -143,31 +194,30 @@ func wrapped(line string) []string {
 	return lines
 }
 
-func verdict(report *finding.Report, causes []cause) string {
+func verdict(report *finding.Report, entries []entry) string {
 	if finding.NothingChecked(report) {
 		return "Nothing was checked: " + plain.Count(len(report.Problems), "problem") + " with the inputs."
 	}
-	known := 0
+	known, fresh, shown := 0, 0, 0
 	byLevel := map[finding.Level]int{}
-	for _, each := range causes {
+	for _, each := range entries {
 		if each.known() {
-			known++
+			known += 1 + len(each.rest)
 		} else {
 			byLevel[each.Level]++
+			fresh, shown = fresh+1+len(each.rest), shown+1
 		}
 	}
-	var counts []string
-	for _, level := range slices.Backward(finding.Levels) {
-		if byLevel[level] > 0 {
-			counts = append(counts, plain.Count(byLevel[level], string(level)))
-		}
+	if fresh == shown {
+		fresh = 0
 	}
 	none := "No findings"
 	if known > 0 {
 		none = "No new findings"
 	}
-	line := cmp.Or(strings.Join(counts, ", "), none) + bracketed(tally(known, "in the baseline"),
-		tally(len(fold(report.Suppressed)), "suppressed"), tally(len(fold(report.Fixed)), "fixed"))
+	line := cmp.Or(countLevels(byLevel), none) +
+		bracketed(tally(fresh, "findings in all"), tally(known, "in the baseline"),
+			tally(len(fold(report.Suppressed)), "suppressed"), tally(len(fold(report.Fixed)), "fixed"))
 	if but := shortfall(report); but != "" {
 		line += ", but " + but
 	}

@@ -25,20 +25,20 @@ type textWriter struct {
 
 func renderText(report *finding.Report, options Options) ([]byte, error) {
 	w := &textWriter{Options: options}
-	causes := fold(report.Findings)
-	for _, each := range causes {
+	entries := entriesOf(fold(report.Findings), options.All)
+	for _, each := range entries {
 		if !each.known() {
 			w.entry(each)
 		}
 	}
-	w.lines(summary(report, causes))
+	w.lines(summary(report, entries, options.All))
 	return w.Bytes(), nil
 }
 
 // entry starts with a line in the form that compilers use, which editors and Xcode pick up.
-func (w *textWriter) entry(c cause) {
+func (w *textWriter) entry(c entry) {
 	fmt.Fprintf(&w.Buffer, "%s %s %s [%s]\n", w.paint(bold, w.position(c.place(), c.Location != nil)+":"),
-		w.paint(levelColors[c.Level], string(c.Level)+":"), w.paint(bold, plain.Line(c.Text.Headline)), c.Rule)
+		w.paint(levelColors[c.Level], string(c.Level)+":"), w.paint(bold, plain.Line(c.headline())), c.Rule)
 	for _, line := range c.details() {
 		text := plain.Line(line.Text)
 		if line.Fix {
@@ -46,6 +46,7 @@ func (w *textWriter) entry(c cause) {
 		}
 		w.WriteString(indent + text + "\n")
 	}
+	c.Finding = c.merged()
 	folder := folderOf(c.Copies)
 	for _, related := range c.Related[:min(len(c.Related), longestList)] {
 		message := plain.Line(folder.omit(related.Message))
@@ -53,6 +54,9 @@ func (w *textWriter) entry(c cause) {
 	}
 	if more := len(c.Related) - longestList; more > 0 {
 		w.WriteString(indent + "and " + plain.Count(more, "more place") + "\n")
+	}
+	for _, line := range c.restLine() {
+		w.WriteString(indent + line + "\n")
 	}
 	w.WriteString("\n")
 }

@@ -42,32 +42,35 @@ func prelinkAdvice(l *link.Inputs) string {
 		"and link X.o in their place."
 }
 
-// mostCallsNamed bounds the lines in one sentence. The finding's related locations have them all.
-const mostCallsNamed = 12
-
 // defaultArgumentFixes puts first the fix that is in the user's hands.
-func defaultArgumentFixes(argument mangling.DefaultArgument, places []sourcePlace) []string {
-	var calls []string
+func defaultArgumentFixes(
+	argument mangling.DefaultArgument, places []sourcePlace,
+) (fixes []string, calls finding.Calls) {
 	ownLibrary := false
 	for _, at := range places {
 		if theirs := source.DependencyOf(at.File) != ""; at.own {
 			ownLibrary = !theirs
 		} else if at.Line > 0 {
-			calls = append(calls, finding.Position(at.Location))
+			calls.At = append(calls.At, at.Location)
 		}
 	}
 	which := fmt.Sprintf("argument %d", argument.Index+1)
 	if label := argument.Label(); label != "" {
 		which = "`" + label + ":`"
 	}
-	explicit := fmt.Sprintf("pass %s explicitly in every call of %s", which, argument.Function)
-	if len(calls) > 0 {
-		explicit += ", at " + plain.List(calls, mostCallsNamed)
+	calls.Action = fmt.Sprintf("pass %s explicitly in every call of %s", which, argument.Function)
+	explicit := finding.CallsFix(calls, plain.List)
+	if ownLibrary {
+		calls.Fix = 1
+		return []string{defaultArgumentAdvice, explicit}, calls
 	}
-	if explicit += "."; ownLibrary {
-		return []string{defaultArgumentAdvice, explicit}
-	}
-	return []string{explicit, "ask the library's authors to " + defaultArgumentAdvice}
+	return []string{explicit, "ask the library's authors to " + defaultArgumentAdvice}, calls
+}
+
+// defaultArgumentCause is shared by the closures and thunks of one default argument.
+func defaultArgumentCause(argument mangling.DefaultArgument) finding.Cause {
+	return finding.Cause{Kind: finding.Setting,
+		Key: fmt.Sprintf("argument %d of %s", argument.Index, argument.Function)}
 }
 
 func isSleepFor(symbol string) bool {

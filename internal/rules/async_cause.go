@@ -45,6 +45,7 @@ type sizeConflict struct {
 }
 
 // causeAndFix says what is seen to differ between the copies of the two sizes, and what helps. It does not guess.
+// It also gives the finding its root cause.
 func (c sizeConflict) causeAndFix(l *link.Inputs) (t finding.Text) {
 	argument, inDefault := mangling.DefaultArgumentOf(c.Symbol)
 	switch {
@@ -52,7 +53,8 @@ func (c sizeConflict) causeAndFix(l *link.Inputs) (t finding.Text) {
 		t.Cause = []string{
 			"The closure is in a default argument, so it is compiled in its library and again in each client.",
 		}
-		t.Fixes = defaultArgumentFixes(argument, c.places)
+		t.Fixes, c.Calls = defaultArgumentFixes(argument, c.places)
+		c.Cause = defaultArgumentCause(argument)
 	case isSleepFor(c.Symbol):
 		t.Fixes = []string{sleepAdvice}
 	}
@@ -66,6 +68,7 @@ func (c sizeConflict) causeAndFix(l *link.Inputs) (t finding.Text) {
 			// A library compiles its own copy knowing more than its clients do, so equal settings are not enough.
 			if mangling.FromStandardLibrary(c.Symbol) {
 				t.Fixes = append(t.Fixes, s.advice)
+				c.Cause = finding.Cause{Kind: finding.Setting, Key: s.name}
 			}
 		}
 	}

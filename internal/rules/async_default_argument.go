@@ -28,6 +28,8 @@ func findDefaultArguments(p *run.Pass) {
 	})
 	for _, pair := range pairs {
 		f, _ := asyncFinding(p, pair.Name, readable[pair.Name], pair.Definitions, nil)
+		argument, _ := mangling.DefaultArgumentOf(pair.Name)
+		f.Cause = defaultArgumentCause(argument)
 		p.Report(f, pair.Name, finding.Text{
 			Headline: f.Name + " is an async closure that is compiled into each client",
 			Evidence: []string{"No copies conflict yet, but a new caller or other build settings can give one " +

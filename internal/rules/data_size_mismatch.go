@@ -47,10 +47,11 @@ func reportDataSize(p *run.Pass, c *odr.DataConflict) {
 	case c.Kept >= 0:
 		kept = keeping(c.Conflict) + ", which is large enough for all of them"
 	}
+	cause := blameConflict(p, &f, c.Conflict, true)
 	p.Report(f, c.Name, finding.Text{
 		Headline: "copies of the variable " + f.Name + " differ in size",
 		Evidence: append(variantLines(c.Conflict, describe), kept),
-		Cause:    buildCause(c.Conflict),
+		Cause:    cause,
 		Fixes:    []string{"build every object with one definition of it, or give them different names"},
 	})
 }

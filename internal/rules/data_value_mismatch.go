@@ -36,10 +36,11 @@ func checkDataValues(p *run.Pass) {
 		}
 		f := conflictFinding(p, c.Conflict, finding.Warning, c.Sizes)
 		kept := keptLine(p, c.Conflict, "gets a value that it did not define")
+		cause := blameConflict(p, &f, c.Conflict, false)
 		p.Report(f, c.Name, finding.Text{
 			Headline: "copies of the variable " + f.Name + " start with different values",
 			Evidence: append(variantLines(c.Conflict, describe), kept),
-			Cause:    buildCause(c.Conflict),
+			Cause:    cause,
 			Fixes:    []string{"build every object with one initializer for it, or give them different names"},
 		})
 	}

@@ -2,10 +2,13 @@ package rules
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/finding"
 	"linkonce/internal/run"
 	"linkonce/internal/symname"
@@ -77,10 +80,11 @@ func reportDeclaration(p *run.Pass, c *odr.DeclarationConflict) {
 	if definedAt != nil {
 		addPlace(&f, *definedAt, "the definition in "+definer.Name)
 	}
+	cause := blameDeclaration(p, &f, c)
 	text := finding.Text{
 		Headline: f.Name + " is declared with another type than it is defined with",
 		Evidence: []string{use, definition, c.Why},
-		Cause:    likelyCause(odr.BuildDifference(user, definer)),
+		Cause:    cause,
 		Fixes:    []string{"declare it once, in a header that both files include, and build them with the same macros"},
 	}
 	if c.CallsData {
@@ -102,3 +106,32 @@ func placeOfSignature(p *run.Pass, u *facts.Unit, s *facts.Signature) *finding.L
 	}
 	return p.Locate(u.File, s.Source.Path, s.Line)
 }
+
+// blameDeclaration is blameConflict for a declaration, which is meant to be in another file than its definition.
+func blameDeclaration(p *run.Pass, f *finding.Finding, c *odr.DeclarationConflict) []string {
+	siteOf := func(u *facts.Unit, s *facts.Signature) odr.Site {
+		if s == nil {
+			return odr.Site{Unit: u}
+		}
+		return odr.Site{Unit: u, Source: s.Source, Line: s.Line}
+	}
+	declared, defined := siteOf(c.Users[0], c.Declared), siteOf(c.Definition.Unit, c.Defined)
+	setting := odr.SettingAt(textsOf(p), declared, defined, cxxname.Parse(f.Symbol).Last(), true)
+	switch header := versionAt(p, declared); {
+	case setting.Name != "":
+		f.Cause = settingCause(setting)
+	case isHeader(header.path):
+		f.Cause = finding.Cause{
+			Kind: finding.Header, Key: filesKey(header.path, header.path),
+			Summary: "the declarations that " + header.Unit.Name + " has from " + header.path +
+				" do not match the definitions",
+			Fix: "declare each name once, in a header that its definition includes too, and rebuild both sides",
+		}
+	case header.path == "" && defined.Unit.File.Linked():
+		f.Cause = interfaceCause(declared.Unit.Name, defined.Unit.Name)
+	}
+	return likelyCause(setting.Why)
+}
+
+// isHeader tells a file that is shared from one with declarations of its own, each of which is a slip by itself.
+func isHeader(path string) bool { return strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".h") }

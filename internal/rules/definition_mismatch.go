@@ -7,6 +7,7 @@ import (
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/finding"
 	"linkonce/internal/run"
 	"linkonce/internal/symname"
@@ -69,6 +70,9 @@ func reportPlaces(p *run.Pass, c *odr.DefinitionConflict) {
 		Evidence: variantLines(c.Conflict, describe),
 		Fixes:    []string{"rename one, put it in an unnamed namespace, or keep one definition in a header"},
 	}
+	if cause := blameConflict(p, &f, c.Conflict, false); f.Cause.Kind > finding.Namesake {
+		text.Cause = cause // the evidence itself shows two namesakes
+	}
 	switch {
 	case c.Certainty == compare.Possible:
 		text.Headline = f.Name + " is defined in more than one place, so far alike"
@@ -111,29 +115,35 @@ func reportBodies(p *run.Pass, c *odr.BodyConflict) {
 			f.Names = append(f.Names, symname.Readable(name))
 		}
 	}
-	text.Cause, text.Fixes = bodyAdvice(c)
+	text.Cause, text.Fixes = blameBodies(p, &f, c)
 	p.Report(f, "body "+c.Identity(), text)
 }
 
-func bodyAdvice(c *odr.BodyConflict) (cause, fixes []string) {
+// blameBodies gives a finding its root cause, and returns the lines for that and for the fix.
+func blameBodies(p *run.Pass, f *finding.Finding, c *odr.BodyConflict) (cause, fixes []string) {
+	a, b := odr.SiteOf(c.Variants[0][0]), odr.SiteOf(c.Variants[1][0])
+	fix := "build every file that includes it with the same macros and options, or make the function static"
+	var setting odr.Setting
 	switch s := c.Switch; {
 	case c.Class != "":
-		return likelyCause("two files each define their own " + c.Class),
-			[]string{"rename one, or put it in an unnamed namespace"}
+		f.Cause = namesakeCause(c.Class, "two files")
+		return likelyCause(f.Cause.Summary), []string{f.Cause.Fix}
 	case c.Overload:
 		return likelyCause("the files do not see the same overloads or specializations"),
 			[]string{"declare the overload or specialization in the header that declares its type"}
 	case s.Name == "" && c.Layout:
-		return likelyCause("a type that it uses has two layouts, as after a #pragma pack that is not undone"),
-			[]string{"give the type one layout; with -fstandalone-debug, Clang describes it and the scan names it"}
+		setting.Why = "a type that it uses has two layouts, as after a #pragma pack that is not undone"
+		fix = "give the type one layout; with -fstandalone-debug, Clang describes it and the scan names it"
 	case s.Name == "":
+		setting = odr.SettingAt(textsOf(p), a, b, cxxname.Parse(c.Name).Last(), false)
 	case s.Name == s.Through:
-		cause = likelyCause("the files have different values for the macro " + s.Name)
+		setting = odr.MacroSetting(s.Name, "the files have different values for the macro "+s.Name, a.Unit, b.Unit)
 	case s.IsConditional() && s.Distance == 0:
-		cause = likelyCause("that line is under `" + s.Through + "`")
+		setting = odr.MacroSetting(s.Name, "the code that differs is under `"+s.Through+"`", a.Unit, b.Unit)
 	default:
-		cause = likelyCause(fmt.Sprintf("`%s` there depends on the macro %s", s.Through, s.Name))
+		why := fmt.Sprintf("`%s` in the code that differs depends on the macro %s", s.Through, s.Name)
+		setting = odr.MacroSetting(s.Name, why, a.Unit, b.Unit)
 	}
-	return append(cause, buildCause(c.Conflict)...),
-		[]string{"build every file that includes it with the same macros and options, or make the function static"}
+	f.Cause, cause = causeOf(p, ownerOf(c.Name), a, b, setting)
+	return cause, []string{fix}
 }

@@ -9,12 +9,16 @@ import (
 	"strings"
 
 	"linkonce/internal/cxx/compare"
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/images"
+	"linkonce/internal/cxx/odr"
+	"linkonce/internal/dwarf/die"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/plain"
 	"linkonce/internal/run"
+	"linkonce/internal/source"
 )
 
 // These bound how many of a library's duplicates a message names.
@@ -281,6 +285,7 @@ func (e *embedding) Report(p *run.Pass, level finding.Level, text finding.Text) 
 		}
 	}
 	identity := e.identify(&f)
+	f.Cause = e.rootCause(p)
 	p.Report(f, identity, text)
 	e.supersede(p)
 }
@@ -301,6 +306,30 @@ func (e *embedding) Fixes() []string {
 	}
 	return []string{fmt.Sprintf("link %s once: make it %s, and link %s against that", library, form,
 		imageNames(e.Images))}
+}
+
+// rootCause is two versions of a library where the sources of the first duplicate show that, and else its being twice.
+func (e *embedding) rootCause(p *run.Pass) (cause finding.Cause) {
+	var sites []odr.Site
+	for _, at := range e.Duplicates[0].Places {
+		if at.Location != nil {
+			path := source.Under(p.Sources.Dir(), at.Location.File)
+			sites = append(sites,
+				odr.Site{Unit: facts.OfImage(at.Image), Source: &die.Source{Path: path}, Line: at.Location.Line})
+		}
+	}
+	if len(sites) > 1 {
+		cause, _ = causeOf(p, ownerOf(e.Duplicates[0].Symbol), sites[0], sites[1], odr.Setting{})
+	}
+	switch {
+	case cause.Kind == finding.Versions, cause.Kind == finding.Namesake:
+	case e.Library != "":
+		cause = finding.Cause{Kind: finding.Embedded, Key: "library " + e.Library, Fix: e.Fixes()[0],
+			Summary: e.Library + " is linked into each of " + imageNames(e.Images)}
+	default: // the same source is in each, and the finding itself says best what to do
+		cause.Summary, cause.Fix = "", ""
+	}
+	return cause
 }
 
 // cause names the static library, where the inputs show one.

@@ -47,10 +47,12 @@ func checkInstructionSets(p *run.Pass) {
 			f.Level = finding.Note
 			kept = "these objects may have one target and differ only in optimization; if not, " + kept
 		}
+		f.Cause = settingCause(c.Setting())
+		f.Cause.Fix = "" // that of the finding is better than one flag for all
 		p.Report(f, c.Name, finding.Text{
 			Headline: fmt.Sprintf("only some copies of %s need %s", f.Name, c.Needs),
 			Evidence: append(variantLines(c.Conflict, describe), kept),
-			Cause:    likelyCause(c.TargetDifference()),
+			Cause:    likelyCause(c.Setting().Why),
 			Fixes: []string{"build that file for the baseline and give only its fast functions a target attribute, " +
 				"or give this function internal linkage"},
 		})

@@ -78,6 +78,9 @@ func reportMissing(p *run.Pass, lack *missing.Lack) {
 	identity := stableName(lack.From) + "\x00"
 	if library := lack.Library; library != nil {
 		f.Copies = append(f.Copies, finding.ReportedCopy{Object: library.Name, Image: library.Name})
+		f.Cause = interfaceCause(lack.From.Name, library.Name)
+		f.Cause.Summary = "images were built against another version of " + library.Name
+		f.Cause.Fix = "build them again against this one, or run them with the version that they were built against"
 		if identity += stableName(library); lack.Named {
 			text.Headline = fmt.Sprintf("%s needs %s, which %s does not have", lack.From.Name, what, library.Name)
 		}

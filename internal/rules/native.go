@@ -216,15 +216,3 @@ func undecidedLine(p *run.Pass) string {
 	}
 	return "the linker keeps one copy for all of them; the binary does not show which"
 }
-
-func likelyCause(cause string) []string {
-	if cause == "" {
-		return nil
-	}
-	return []string{"likely cause: " + cause}
-}
-
-// buildCause names the recorded macros and flags in which the first two variants differ.
-func buildCause(c odr.Conflict) []string {
-	return likelyCause(odr.BuildDifference(c.Variants[0][0].Unit, c.Variants[1][0].Unit))
-}

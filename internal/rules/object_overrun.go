@@ -100,6 +100,7 @@ func reportObjects(p *run.Pass, sources *overrun.Sources, cause *overrun.Cause) 
 	for _, each := range objects[1:] {
 		others = append(others, functionName(each.Asker))
 	}
+	f.Cause = interfaceCause(owner.Object, user.Object)
 	p.Report(f, cause.Identity, finding.Text{
 		Headline: fmt.Sprintf("%s needs an object of at least %d bytes, but %s gives it %s",
 			f.Name, o.Reach.End, functionName(o.Asker), roomOf(o)),

@@ -9,6 +9,7 @@ import (
 
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
+	"linkonce/internal/cxx/odr"
 	"linkonce/internal/cxx/shadow"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
@@ -138,7 +139,21 @@ func reportShadowed(p *run.Pass, l *link.Inputs, c *shadow.Case) {
 	default:
 		text.Cause = append(text.Cause, "this looks meant, because "+c.Excuse.Reason)
 	}
+	if c.Certainty == compare.Proven {
+		f.Cause = shadowedCause(p, c)
+	}
 	p.Report(f, filepath.Base(c.Archive.Name)+"\x00"+identity, text)
+}
+
+// shadowedCause ties two versions of a library to the findings about their headers. The finding speaks for them all.
+func shadowedCause(p *run.Pass, c *shadow.Case) finding.Cause {
+	scope, name := native.Of(p.Subject), c.Plainest()
+	cause, _ := causeOf(p, ownerOf(name.Lost.Symbol.Name),
+		odr.SiteOf(scope.Copy(name.Lost)), odr.SiteOf(scope.Copy(name.Kept)), odr.Setting{})
+	if cause.Kind != finding.Versions {
+		return finding.Cause{Kind: finding.Versions, Key: "library " + filepath.Base(c.Archive.Name)}
+	}
+	return cause
 }
 
 func namesOrCount(names []string) string {

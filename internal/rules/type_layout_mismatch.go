@@ -181,6 +181,7 @@ func reportType(p *run.Pass, c *odr.TypeConflict, f finding.Finding, headline, f
 			addPlace(&f, *places[i], "the definition in "+c.Variants[i].Units[0].Name)
 		}
 	}
+	cause := blameType(p, &f, c)
 	p.Report(f, c.Identity(), finding.Text{
 		Headline: fmt.Sprintf(headline, f.Name),
 		Evidence: append(c.Columns().Lines(namesOf(c.Variants[0].Units), namesOf(c.Variants[1].Units)),
@@ -188,7 +189,7 @@ func reportType(p *run.Pass, c *odr.TypeConflict, f finding.Finding, headline, f
 			listLine("other types of the library are packed too: ", c.Packed),
 			listLine("so do other instances of the template: ", c.Instances),
 			listLine("types that hold it differ too: ", c.Holders)),
-		Cause: likelyCause(c.Cause(native.Of(p.Subject).Texts)),
+		Cause: cause,
 		Fixes: []string{fix},
 	})
 }

@@ -43,11 +43,12 @@ func checkVtables(p *run.Pass) {
 	for _, c := range found(p, tableConflicts) {
 		reported[c.Class] = true
 		f := conflictFinding(p, c.Conflict, finding.Error, c.Sizes)
+		cause := blameConflict(p, &f, c.Conflict, false)
 		p.Report(f, c.Name, finding.Text{
 			Headline: "copies of the " + f.Name + " differ",
 			Evidence: append(c.Slots.Lines(objectsOf(c.Variants[0]), objectsOf(c.Variants[1])),
 				keptLine(p, c.Conflict, "makes virtual calls through the wrong table")),
-			Cause: buildCause(c.Conflict),
+			Cause: cause,
 			Fixes: []string{vtableFix},
 		})
 	}
@@ -78,12 +79,12 @@ func reportInherited(p *run.Pass, c *odr.InheritedConflict) {
 			addPlace(&f, *at, "the table in "+each.Name)
 		}
 	}
+	f.Cause = interfaceCause(derived.Name, base.Name)
 	p.Report(f, f.Symbol, finding.Text{
 		Headline: fmt.Sprintf("the %s does not go on from the %s", symname.Readable(c.Derived.Symbol.Name), f.Name),
 		Evidence: append(c.Slots.Lines(base.Name, derived.Name), fmt.Sprintf(
 			"%s saw other virtual functions in %s, so calls between it and %s go through the wrong slots",
 			derived.Name, c.Class, base.Name)),
-		Cause: likelyCause(odr.BuildDifference(base, derived)),
 		Fixes: []string{"build " + derived.Name + " with the header and the macros that " + base.Name +
 			" was built with"},
 	})

@@ -24,6 +24,8 @@ type Subject struct {
 	quiet    map[quieted]bool
 	followed *link.Image // set for the link of a library that was only followed
 
+	filesByName map[string]ownedFile // made when it is needed
+
 	mutex    sync.Mutex // for what analyses record too
 	coverage finding.Coverage
 	failures []error
@@ -128,7 +130,8 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 	if f.Former != "" {
 		f.Former = finding.Fingerprint(f.Rule, f.Former)
 	}
-	f.Text = text
+	f.Text, f.Cause.Uses = text, usesOf(&f)
+	p.noteSources(&f)
 	finding.Render(&f, plain.Text)
 	p.findings = append(p.findings, f)
 }

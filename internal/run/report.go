@@ -29,6 +29,8 @@ func (t *tally) add(subjects []*Subject) {
 		for _, gap := range append(s.gaps, s.gapsOfFailures()...) {
 			if gap.Fault == finding.Partial && installed[gap.File] { // nobody would rebuild those for a scan
 				gap.Owner = finding.Nobody
+			} else if gap.Fault == finding.Partial && gap.Rule != "" {
+				gap.Owner = cmp.Or(s.fileNamed(gap.File).owner, gap.Owner)
 			}
 			t.gaps[gap] = true
 		}
@@ -65,6 +67,7 @@ func (r *Run) reportOf(results *tally) *finding.Report {
 			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.Binary, b.Binary), cmp.Compare(a.Arch, b.Arch))
 	})
+	finding.SetRootCauses(report.Findings)
 	return report
 }
 
@@ -125,6 +128,13 @@ func (s *Subject) gapsOfFailures() (gaps []finding.Gap) {
 type ownedFile struct {
 	file  *object.File
 	owner finding.Owner
+}
+
+func (s *Subject) fileNamed(name string) ownedFile {
+	if s.filesByName == nil {
+		s.filesByName = s.files()
+	}
+	return s.filesByName[name]
 }
 
 // files returns the subject's files by their names.

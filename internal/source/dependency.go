@@ -27,6 +27,7 @@ var layouts = slices.Concat([]layout{
 	{"", regexp.MustCompile(
 		`(?:^|/)(?:\.build|SourcePackages)/(?:checkouts|artifacts|registry/downloads/[^/]+)/([^/]+)/`)},
 	{"", regexp.MustCompile(`(?:^|/)(?:Pods|Carthage/Checkouts)/([^/]+)/`)},
+	{"", regexp.MustCompile(`(?:^|/)Pods\.build/[^/]+/([^/]+)\.build/`)},
 	{"", regexp.MustCompile(`(?:^|/)_deps/([^/]+)-(?:src|build)/`)}, // CMake's FetchContent
 	{"", regexp.MustCompile(`(?:^|/execroot/[^/]+/|bazel-out/[^/]+/bin/|bazel-bin/)external/([^/]+)/`)},
 	{"", regexp.MustCompile(`^/(?:opt/homebrew|usr/local)/(?:Cellar|opt)/([^/]+)/`)},
@@ -38,6 +39,9 @@ var layouts = slices.Concat([]layout{
 
 // DependencyOf returns the name of the dependency that a path lies in, or "" for the user's own.
 func DependencyOf(path string) string { return nameIn(layouts, path) }
+
+// IsOwn reports whether a path from [Root.Relative] is in the user's own code, inside the source root.
+func IsOwn(path string) bool { return filepath.IsLocal(path) && DependencyOf(path) == "" }
 
 // IsSystem reports whether a header comes with a compiler or an SDK.
 func IsSystem(path string) bool { return nameIn(systemLayouts, path) != "" }

@@ -53,6 +53,29 @@ func enclosingCheckout(working string) string {
 // Dir returns the root's absolute path.
 func (r *Root) Dir() string { return r.dir }
 
+// manifests describe a build, and so are where a fault of its links is mended.
+var manifests = []string{
+	"Package.swift", "Podfile", "CMakeLists.txt", "MODULE.bazel", "meson.build", "Makefile.am", "Makefile",
+}
+
+// Manifest returns the file in the root that describes the build, or "".
+func (r *Root) Manifest() string {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, name := range manifests {
+		if r.isFile(filepath.Join(r.dir, name)) {
+			return name
+		}
+	}
+	return ""
+}
+
+// InCheckout returns the root's path inside its git checkout, which is "." for the checkout itself.
+func (r *Root) InCheckout() string {
+	path, _ := filepath.Rel(enclosingCheckout(r.dir), r.dir) // one holds the other
+	return path
+}
+
 // File returns a path that the user or a build named, relative to the root where it lies inside, else in full.
 func (r *Root) File(path string) string {
 	path = Under(r.working, path)

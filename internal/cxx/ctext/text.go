@@ -103,14 +103,6 @@ func (t Text) end(line int) int {
 // Arms returns the conditionals inside the function at a line.
 func (t Text) Arms(line int) []Arm { return Arms(t.Between(line, t.end(line)), line) }
 
-// Condition returns the innermost preprocessor condition that opens after one line and still holds at another.
-func (t Text) Condition(after, at int) string {
-	if open := Around(Arms(t.Between(after, at), max(after, 1)), at); len(open) > 0 {
-		return open[len(open)-1]
-	}
-	return ""
-}
-
 // Statement returns the code of a line with those that continue it, as a macro's arguments can.
 func (t Text) Statement(line int) (code string) {
 	for _, text := range t.Between(line, t.statementEnd(line)) {
@@ -128,4 +120,27 @@ func (t Text) statementEnd(line int) int {
 		}
 	}
 	return line
+}
+
+// LineOf returns the first line that has a word, in the definition at a line, or 0.
+func (t Text) LineOf(definition int, word string) int {
+	for i, text := range t.Between(definition, t.end(definition)) {
+		if slices.Contains(wordsOf(text), word) {
+			return definition + i
+		}
+	}
+	return 0
+}
+
+// Assigns reports whether the file gives a name a value, as it does for a constant or an enumerator.
+func (t Text) Assigns(name string) bool {
+	return slices.ContainsFunc(t.Lines, regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\s*[=,{}]`).MatchString)
+}
+
+// Declares reports whether a line has one of some types before a name.
+func (t Text) Declares(line int, name string, types []string) bool {
+	words := wordsOf(t.Line(line))
+	return slices.ContainsFunc(words[:max(slices.Index(words, name), 0)], func(word string) bool {
+		return slices.Contains(types, word)
+	})
 }

@@ -51,6 +51,9 @@ var (
 		`^_(_(AVX|SSE|SSSE|FMA|BMI|F16C|POPCNT|ARM_FEATURE|ARM_NEON|FAST_MATH)|OPENMP|DEBUG|GLIBCXX_(DEBUG|ASSERT))`)
 )
 
+// IsForProcessor reports whether a macro says that an extension of the processor may be used.
+func IsForProcessor(name string) bool { return strings.HasPrefix(name, "__") && kindOf(name) == Option }
+
 func kindOf(name string) Kind {
 	switch {
 	case runtimeMacros.MatchString(name):
@@ -153,3 +156,10 @@ func (s Scope) Undefined(code string) string {
 
 // IsConditional reports whether the code is under an #if for the switch, and does not just use a macro.
 func (s Switch) IsConditional() bool { return strings.HasPrefix(s.Through, "#") }
+
+// Tests reports whether a condition of any of the files has a macro.
+func (s Scope) Tests(name string) bool {
+	return slices.ContainsFunc(s, func(h *header) bool {
+		return slices.ContainsFunc(h.arms, func(arm Arm) bool { return slices.Contains(testedIn(arm.Condition), name) })
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
 	"linkonce/internal/dwarf/die"
+	"linkonce/internal/link"
 )
 
 // Undescribed notes the units whose debug information lacks something, and the errors from reading it.
@@ -21,6 +22,8 @@ func Undescribed(s *meet.Scope, what string, has func(*facts.Debug) bool, alsoC 
 			alsoC && symbols.HasC && !symbols.HasSwift
 		switch {
 		case n.failed(debug.Err):
+		case matters && !debug.HasUnits && u.File.Linked() && !link.HasLocals(u.File): // -g may well have been passed
+			n.blind("stripped, with no debug information; scan it before it is stripped, or with its debug file", u)
 		case matters && !debug.HasUnits:
 			n.blind("no debug information; compile with -g", u)
 		case matters && (debug.Language == die.CXX || debug.Language == die.C && alsoC) && !has(debug):

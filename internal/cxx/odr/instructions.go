@@ -3,7 +3,6 @@ package odr
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"linkonce/internal/arch/isa"
 	"linkonce/internal/cxx/compare"
@@ -80,17 +79,4 @@ func compareInstructions(s *meet.Scope, n *Notes, group *link.Group) *Instructio
 	}
 	c.Conflict = settle(s, n, group, variants, nil)
 	return c
-}
-
-// TargetDifference names the recorded flags that widen the target of the copies that need more, or returns "".
-func (c *InstructionConflict) TargetDifference() string {
-	wide := c.Variants[0][0]
-	narrow := compare.TargetFlags(c.Variants[1][0].Debug().Compiler)
-	flags := slices.DeleteFunc(compare.TargetFlags(wide.Debug().Compiler), func(flag string) bool {
-		return slices.Contains(narrow, flag) || compare.IsBaseline(flag)
-	})
-	if len(flags) == 0 {
-		return ""
-	}
-	return wide.Name + " was built with " + strings.Join(flags[:min(len(flags), maxSettings)], " ")
 }

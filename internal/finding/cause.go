@@ -1,0 +1,160 @@
+package finding
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Cause is what a rule knows of the change that would mend a finding. Findings with one Kind and Key have one root
+// cause. A finding of a weaker kind also joins a stronger one in its binary, if it uses a type that is at fault there.
+type Cause struct {
+	Kind CauseKind
+	Key  string // tells it from others of its kind, and holds nothing that a relink changes
+	// Summary and Fix lead an entry of several findings. Without them, the worst finding speaks for all.
+	Summary, Fix string
+	AtFault      []string // the identifiers of the types that differ
+	Uses         []string // the identifiers in the name of the finding's symbol, and in its type
+}
+
+// CauseKind says what a root cause is. The later kinds say more.
+type CauseKind uint8
+
+// The kinds.
+const (
+	UnknownCause CauseKind = iota
+	Interface              // two files disagree about what passes between them, and nothing shows why
+	Header                 // one source file was compiled to different things, and nothing shows why
+	Namesake               // two source files each define the name
+	Embedded               // one static library or module is in several images
+	Versions               // a header or a library is there in two versions
+	Setting                // a macro, a flag or a default argument
+)
+
+// rootCause is the findings that one change would mend.
+type rootCause struct {
+	Cause
+	id string
+}
+
+// clue is something in a binary through which a finding can join a root cause.
+type clue struct {
+	binary               string
+	typ, file, namespace string // it has one of these, or the two files that disagree
+	between              [2]string
+}
+
+type grouping struct {
+	byFingerprint, byKey map[string]*rootCause
+	byClue               map[clue]*rootCause
+}
+
+// SetRootCauses gives each finding the id and the Cause of its root cause.
+func SetRootCauses(findings []Finding) {
+	ordered := make([]*Finding, len(findings))
+	for i := range findings {
+		ordered[i] = &findings[i]
+	}
+	slices.SortStableFunc(ordered, func(a, b *Finding) int {
+		return cmp.Or(cmp.Compare(b.Cause.Kind, a.Cause.Kind), cmp.Compare(len(b.Cause.AtFault), len(a.Cause.AtFault)),
+			cmp.Compare(a.Cause.Key, b.Cause.Key), cmp.Compare(a.Fingerprint, b.Fingerprint))
+	})
+	g := grouping{map[string]*rootCause{}, map[string]*rootCause{}, map[clue]*rootCause{}}
+	for _, f := range ordered {
+		root := g.rootOf(f)
+		g.note(f, root)
+		f.RootCause, f.Cause.Summary, f.Cause.Fix = root.id, root.Summary, root.Fix
+	}
+}
+
+func (g grouping) rootOf(f *Finding) *rootCause {
+	key := cmp.Or(f.Cause.Key, f.Fingerprint)
+	root := cmp.Or(g.byFingerprint[f.Fingerprint], g.byKey[key])
+	// What a weak cause has in common with another says less than a type that both use.
+	if joined := g.join(f); g.byFingerprint[f.Fingerprint] == nil && joined != nil &&
+		(root == nil || joined.Kind > root.Kind) {
+		root = joined
+	} else if root == nil {
+		root = &rootCause{f.Cause, Fingerprint("root cause", key)}
+	}
+	if g.byKey[key] == nil && (root.Kind == f.Cause.Kind || root.Kind == Versions) {
+		g.byKey[key] = root
+	}
+	g.byFingerprint[f.Fingerprint] = root
+	return root
+}
+
+// join returns the root cause of which a finding is a consequence, or nil.
+func (g grouping) join(f *Finding) *rootCause {
+	kind := f.Cause.Kind
+	if kind == Setting {
+		return nil
+	}
+	var clues []clue
+	types := f.Cause.AtFault
+	if len(types) == 0 { // a type that differs by itself is no consequence of those in its methods' names
+		types = f.Cause.Uses
+	}
+	for _, name := range types {
+		clues = append(clues, clue{typ: name})
+	}
+	if f.Location != nil {
+		clues = append(clues, clue{file: f.Location.File})
+	}
+	if len(f.Cause.Uses) > 1 && kind != Versions && kind != Namesake {
+		clues = append(clues, clue{namespace: f.Cause.Uses[0]})
+	}
+	if pairs := pairsOf(f); kind == Interface && len(pairs) > 0 {
+		clues = append(clues, clue{between: pairs[0]})
+	}
+	for _, each := range clues {
+		each.binary = f.Binary
+		switch root := g.byClue[each]; {
+		case root == nil, kind >= Embedded && root.Kind != Versions:
+		case each.between[0] == "" || f.Type == "" || root.Kind == Versions:
+			return root
+		}
+	}
+	return nil
+}
+
+// note records the clues that lead from other findings to the root cause of this one.
+func (g grouping) note(f *Finding, root *rootCause) {
+	add := func(c clue) {
+		if c.binary = f.Binary; g.byClue[c] == nil {
+			g.byClue[c] = root
+		}
+	}
+	for _, name := range f.Cause.AtFault {
+		add(clue{typ: name})
+	}
+	if len(f.Cause.AtFault) > 0 || f.Cause.Kind == Versions {
+		for _, pair := range pairsOf(f) {
+			add(clue{between: pair})
+		}
+	}
+	if f.Cause.Kind != Versions {
+		return
+	}
+	if len(f.Cause.Uses) > 1 {
+		add(clue{namespace: f.Cause.Uses[0]})
+	}
+	for _, each := range f.Copies {
+		if each.Location != nil {
+			add(clue{file: each.Location.File})
+		}
+	}
+}
+
+// mostPaired bounds the copies of a finding that are paired with each other.
+const mostPaired = 32
+
+// pairsOf returns each two objects or images that hold a finding's copies, the first two first.
+func pairsOf(f *Finding) (pairs [][2]string) {
+	for i, a := range f.Copies[:min(len(f.Copies), mostPaired)] {
+		for _, b := range f.Copies[:i] {
+			x, y := cmp.Or(a.Image, a.Object), cmp.Or(b.Image, b.Object)
+			pairs = append(pairs, [2]string{min(x, y), max(x, y)})
+		}
+	}
+	return pairs
+}
