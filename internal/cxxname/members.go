@@ -42,11 +42,13 @@ func AreVariants(a, b string) bool {
 // MayMention passes every symbol that has an identifier in its name, without parsing any.
 func MayMention(symbol, identifier string) bool { return strings.Contains(symbol, identifier) }
 
-// IsDeleting reports whether a symbol is the variant of a virtual destructor that also frees the object.
-// The tree leaves the variant out.
-func IsDeleting(symbol string) bool {
-	return KindOf(symbol) == Entity && strings.HasSuffix(symbol, "D0Ev") && Parse(symbol).Role == Destructor
+// MayBeDeleting passes the variant of a virtual destructor that also frees the object. The tree leaves the variant out.
+func MayBeDeleting(symbol string) bool {
+	return KindOf(symbol) == Entity && strings.HasSuffix(symbol, "D0Ev")
 }
+
+// IsDeleting reports whether a symbol is that variant.
+func IsDeleting(symbol string) bool { return MayBeDeleting(symbol) && Parse(symbol).Role == Destructor }
 
 // IsClassName reports whether some text is the name of a class as its type information holds it.
 func IsClassName(text string) bool {

@@ -99,8 +99,12 @@ func (c *checker) isCharted(f *Function) bool {
 
 // chartAll charts the functions of the client, in parallel. It leaves out those of Swift, which make no C objects.
 func (code *Code) chartAll(pool *work.Pool) (functions []*Function) {
-	for _, entry := range code.Starts() {
-		if f := code.function(entry); code.NearCode(entry) && !mangling.Is(f.Name()) {
+	all := make([]Function, len(code.Starts()))
+	code.functions, functions = make(map[uint64]*Function, len(all)), make([]*Function, 0, len(all))
+	for i, entry := range code.Starts() {
+		f := &all[i]
+		f.Code, f.Entry, code.functions[entry] = code, entry, f
+		if code.NearCode(entry) && !mangling.Is(f.Name()) {
 			functions = append(functions, f)
 		}
 	}

@@ -168,14 +168,14 @@ func (c *checker) declaredOnStack(o *Object, call *track.Call, addr track.Value,
 	}
 	for _, l := range here {
 		name, class := d.nameAndType(l)
-		if !d.inScope(l) || !isClass(&class) {
+		if !isClass(&class) {
 			continue
 		}
 		size, exact := int64(class.Uint(die.ByteSize)), class.Has(die.ByteSize)
 		if !exact {
 			size = next
 		}
-		if size > 0 && size < int64(o.Reach.End) &&
+		if size > 0 && size < int64(o.Reach.End) && d.inScope(l) &&
 			(d.takes(callee, o.Reach.Argument, &class, len(here) == 1) ||
 				len(here) == 1 && o.takesResult() && d.isUnoptimized()) {
 			o.Storage, o.Name = Stack, name
@@ -256,7 +256,8 @@ func (c *checker) declaredMember(o *Object, call *track.Call, callee *Function) 
 		} else if !before || addr >= at.Plus(int64(outer.Uint(die.ByteSize))) {
 			continue
 		}
-		if isClass(&outer) && outer.Uint(die.ByteSize) > 0 && d.inScope(l) && d.findMember(o, &outer, callee.Name()) {
+		if found := *o; isClass(&outer) && d.findMember(&found, &outer, callee.Name()) && d.inScope(l) {
+			*o = found
 			return true
 		}
 	}

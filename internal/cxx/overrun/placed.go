@@ -34,13 +34,15 @@ func (c *checker) checkArgument(f *Function, call *track.Call, argument int, cal
 	from := func(q question) bool {
 		q.argument = uint8(argument)
 		reach := c.reachOf(callee, c.about(q, call, callee)).reach
-		o.Reach = &Reach{End: reach.end(), In: f, PC: call.PC, Next: reach, Argument: argument}
+		if reach != nil {
+			o.Reach = &Reach{End: reach.End, In: f, PC: call.PC, Next: reach, Argument: argument}
+		}
 		return reach != nil
 	}
-	if !from(question{whole: true}) {
+	v := call.Arguments[argument]
+	if v.Kind() != track.OwnKind && !from(question{whole: true}) {
 		return o, false
 	}
-	v := call.Arguments[argument]
 	if addr, fixed := v.Address(); fixed {
 		o.inVariable(addr)
 	} else if v.Kind() == track.StackKind {

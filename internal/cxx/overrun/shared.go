@@ -31,15 +31,11 @@ func (c *checker) checkShared(f *Function, call *track.Call, constructor *Functi
 func (c *checker) allocatedBy(f *Function, block string, seen map[*Function]bool) (size uint32) {
 	for i := 0; size == 0 && c.isCharted(f) && i < len(f.chart.Calls); i++ {
 		callee := c.callee(f.Code, &f.chart.Calls[i])
-		if callee == nil || seen[callee] || !callee.isStandard() || callee.sharedBlock() != "" {
+		if callee == nil || seen[callee] || !cxxname.MayMention(callee.Name(), block) || callee.sharedBlock() != "" ||
+			!callee.isStandard() {
 			continue
 		}
-		seen[callee] = true
-		name := cxxname.Parse(callee.Name())
-		if _, forBlock := name.Signature().Mention(block); !forBlock {
-			continue
-		}
-		if name.Last() == "allocate" {
+		if seen[callee] = true; callee.allocates(block) {
 			size = c.asked(callee, map[*Function]bool{}, track.Unknown, track.Number(1))
 		}
 		if size == 0 {
@@ -47,6 +43,14 @@ func (c *checker) allocatedBy(f *Function, block string, seen map[*Function]bool
 		}
 	}
 	return size
+}
+
+func (f *Function) allocates(block string) bool {
+	if !cxxname.MayMention(f.Name(), "allocate") || cxxname.Parse(f.Name()).Last() != "allocate" {
+		return false
+	}
+	_, forBlock := cxxname.Parse(f.Name()).Signature().Mention(block)
+	return forBlock
 }
 
 // asked returns what a function asks operator new for when it is given some numbers. Whether libc++'s helpers take a

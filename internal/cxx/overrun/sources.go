@@ -7,7 +7,6 @@ import (
 	"sort"
 	"sync"
 
-	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -170,19 +169,23 @@ func (c *checker) findDescription(f *Function) *described {
 func (u *unit) index() {
 	u.functions, u.declarations = map[uint64]die.Ref{}, map[string]die.Ref{}
 	var e die.Entry
+	inStandard := false
 	for w, enter := u.Root.Walk(), false; w.Step(enter); {
+		inStandard = inStandard && w.Depth > 0
 		switch enter = w.Tag() == dwarf.TagNamespace; {
+		case enter && w.Depth == 0 && w.Read(&e):
+			inStandard = e.String(die.Name) == "std"
 		case w.Tag() == dwarf.TagClassType || w.Tag() == dwarf.TagStructType:
-			enter = true
+			enter = !inStandard
 		case w.Tag() != dwarf.TagSubprogram:
 		case (w.Has(die.LowPC) || w.Has(die.Ranges)) && w.Read(&e):
 			for _, r := range e.Code() {
 				u.functions[r.Low] = w.At
 			}
-		case w.Has(die.Declaration) && w.Has(die.Type) && w.Read(&e):
+		case !inStandard && w.Has(die.Declaration) && w.Has(die.Type) && w.Read(&e):
 			if symbol := e.String(die.LinkageName); symbol == "" && w.Depth == 0 {
 				u.declarations[e.String(die.Name)] = w.At
-			} else if symbol != "" && !cxxname.InStandard(symbol) {
+			} else if symbol != "" {
 				u.declarations[symbol] = w.At
 			}
 		}

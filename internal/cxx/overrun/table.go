@@ -69,7 +69,7 @@ func (c *checker) searchTable(code *Code, table uint64) *Reach {
 		entry := code.File.PointerAt(table + i*code.Target.PointerSize)
 		var f *Function
 		switch kind := cxxname.KindOf(entry.Symbol); {
-		case cxxname.IsDeleting(entry.Symbol):
+		case cxxname.MayBeDeleting(entry.Symbol):
 			f = c.imported(code, entry.Symbol)
 		case kind > cxxname.Entity, entry.Symbol == "" && !code.NearCode(entry.Addr):
 			return nil
@@ -91,7 +91,7 @@ func (c *checker) searchTable(code *Code, table uint64) *Reach {
 func (f *Function) isDeleting(index uint64) bool {
 	named := false
 	for symbol := range f.names.At(f.Entry) {
-		if named = true; cxxname.IsDeleting(symbol.Name) {
+		if named = true; cxxname.MayBeDeleting(symbol.Name) {
 			return true
 		}
 	}
