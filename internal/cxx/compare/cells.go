@@ -117,7 +117,8 @@ func misplacedPart(layout *facts.Cells, by facts.Copy, call track.Field) Misfit 
 			return Misfit{}
 		}
 		// The place may also be storage that trails the object, or be part of a member that is only declared.
-		elsewhere = elsewhere || part.Class == class && (offset >= layout.Size || part.IsOwner && layout.IsIn(part, offset))
+		elsewhere = elsewhere || part.Class == class &&
+			(offset >= layout.Size || part.IsOwner && layout.IsIn(part, offset))
 	}
 	// A word or a pointer to void may be storage for a small object.
 	cell := layout.CellAt(offset)
