@@ -47,6 +47,10 @@ var damagedLinks = []string{
 	"layout-swift6.0-arm64-macos program-stripped libWide.dylib",
 	"layout-swift6.0-arm64-macos Plain.o Wide.o",
 	sleepMac + " Second.o Main.o",
+	"versions-swift6.0-arm64-macos Domain.o Old.o NewFast.o",
+	"versions-swift6.0-x86_64-linux Domain.o OldFast.o New.o",
+	"versions-swift6.0-arm64-macos conformances",
+	"versions-swift6.0-x86_64-linux conformances",
 }
 
 // damage overwrites a few places, mostly in the headers at the start and the tables at the end.

@@ -170,5 +170,9 @@ func steadyBuilds() []steadyBuild {
 		swift("async-default-argument", "", committed(sleep, "Second Main")),
 		swift("async-record-target", "", committed("forwarder-arm64-macos", "Base Same OtherCode")),
 		swift("swift-layout-mismatch", "", committed(layout, "Plain Optimized Wide")),
+		{"Swift's versions", "swift-layout-mismatch conformance-conflict", []image{{
+			inputs:   committed("versions-swift6.0-arm64-macos", "Domain Old New NewFast Euro Dollar"),
+			harmless: harmlessFor("app", appleTarget),
+		}}},
 	}
 }

@@ -13,6 +13,7 @@ var All = []*run.Rule{
 	duplicateClass,
 	categoryConflict,
 	swiftLayoutMismatch,
+	conformanceConflict,
 	doubleInitialization,
 	interposedSymbol,
 	duplicateState,

@@ -38,6 +38,7 @@ func wantExcuses(t *testing.T, options run.Options, want ...string) {
 // excuseCases has, by excuse, a test in which it applies.
 func excuseCases(t *testing.T) map[string]func(*testing.T) {
 	cases := map[string]func(*testing.T){}
+	addSwiftCases(cases)
 	scripts, _ := filepath.Glob(testutil.Path("..", "src", "programs", "*.sh"))
 	directive := regexp.MustCompile(`(?m)^# excuses ?(.*): (.*)`)
 	builds := regexp.MustCompile(`(?m)^# builds: (\w+-\S+|libcxx)`)

@@ -66,7 +66,8 @@ func record(p *run.Pass, notes odr.Notes) {
 
 // Excused returns the differences in a subject that were dismissed or that count for less, each with the reason.
 func Excused(s *run.Subject) []excuse.Applied {
-	all := slices.Concat(excusedNames(s), variableConflicts.Of(s).Excused, tableConflicts.Of(s).Excused,
+	all := slices.Concat(excusedNames(s), excusedInSwift(s), variableConflicts.Of(s).Excused,
+		tableConflicts.Of(s).Excused,
 		typeConflicts.Of(s).Excused, declarationConflicts.Of(s).Excused, definitionConflicts.Of(s).Excused,
 		bodyConflicts.Of(s).Excused, codeConflicts.Of(s).Excused)
 	if s.Link != nil {

@@ -29,7 +29,7 @@ var shadowedSymbol = &run.Rule{
 		Why: "The rest of the archive runs against code that it was not built for, as when two SDKs each embed a " +
 			"version of one library. That is an error where the program is shown to mix two versions, or the " +
 			"definitions cannot stand in for each other. A test double, a hook, and a difference that compilers " +
-			"could explain are notes.",
+			"could explain are notes. Two versions of a Swift module are told by the descriptors of its types.",
 		Fix: "Link one version of the library, and build everything against it. To keep both, make one private: " +
 			"prelink its archive with `ld -r`, and leave only the archive's own interface external.",
 	},
@@ -52,7 +52,7 @@ var shadowings = &run.Analysis[[]shadowing]{
 		} else if len(s.Link.Shadowed) == 0 {
 			return nil
 		}
-		return []shadowing{{shadow.Find(s.Pool, s.Link.Inputs, native.Of(s)), s.Link.Inputs}}
+		return []shadowing{{shadow.Find(s.Pool, withoutModules(s.Link.Inputs), native.Of(s)), s.Link.Inputs}}
 	},
 }
 
@@ -62,7 +62,7 @@ func shadowedByLibraries(s *run.Subject) (all []shadowing) {
 		if image.Followed {
 			continue
 		}
-		made := image.Inputs()
+		made := withoutModules(image.Inputs())
 		var imported []link.Copy
 		for _, lost := range made.Shadowed {
 			b, _ := s.Program.Resolve(image, lost.Symbol.Name)
@@ -78,6 +78,7 @@ func shadowedByLibraries(s *run.Subject) (all []shadowing) {
 }
 
 func checkShadowed(p *run.Pass) {
+	findDoubledModules(p)
 	for _, each := range shadowings.Of(p.Subject) {
 		p.Failed(each.Errs...)
 		for _, c := range each.Cases {

@@ -15,18 +15,20 @@ var swiftLayoutMismatch = &run.Rule{
 	Rule: finding.Rule{
 		ID:      "swift-layout-mismatch",
 		Level:   finding.Error,
-		Summary: "Copies of a type's Swift metadata describe different layouts.",
-		What: "Swift modules import different C types of one name: from two headers, or from one under different " +
-			"macros. Each emits metadata and value witnesses for its type under the same link-once name. The linker " +
-			"keeps one copy, and between images the runtime does. It is an error where the size, stride, alignment " +
-			"or a field's place or kind differs, a warning where only the names of fields do, and a note where one " +
-			"copy lists more fields in the same room.",
-		Why: "Arrays, existentials and all other generic code copy and allocate the type by the metadata, so in one " +
-			"of the modules they move too few bytes or too many, and corrupt memory.",
-		Fix: "Give the C types different names, or import one definition with the same macros in every module. " +
-			"Keeping the copies apart with ld -r or a dynamic library does not help, since the runtime merges " +
-			"them by name.",
+		Summary: "Swift code was compiled for different layouts of one type.",
+		What: "A client was not rebuilt after a struct or an enum of another module changed. That is an error where " +
+			"its helpers or its own types show another layout, and a warning where only its debug information " +
+			"does. Or modules import different C types of one name, from two headers or under different macros, " +
+			"and the linker or the runtime keeps the metadata of one. That is an error where the size, stride, " +
+			"alignment or a field's place or kind differs, a warning where only the names of fields do, and a note " +
+			"where one copy lists more fields in the same room.",
+		Why: "Values are copied and destroyed by link-once helpers and by the metadata. In one of the modules those " +
+			"move too few bytes or too many, or release what is no reference, and corrupt memory.",
+		Fix: "Rebuild the stale client. Give C types different names, or import one definition with the same macros " +
+			"in every module. Keeping their copies apart with ld -r or a dynamic library does not help, since the " +
+			"runtime merges them by name.",
 	},
+	Requires:     []run.Need{staleClients},
 	Check:        findLayoutsInLink,
 	CheckProgram: findLayoutsInProgram,
 	Explains:     damagesMemory,
@@ -46,6 +48,7 @@ func importedTypes(image *object.File) []layout.Imported {
 }
 
 func findLayoutsInLink(p *run.Pass) {
+	findStaleClients(p)
 	types := layout.Shared(p.Link)
 	conflicts := make([]*layout.Conflict, len(types))
 	failures := make([]error, len(types))
@@ -69,6 +72,7 @@ func findLayoutsInLink(p *run.Pass) {
 }
 
 func findLayoutsInProgram(p *run.Pass) {
+	findStaleClients(p)
 	var images []*object.File
 	for _, image := range p.Program.Own() {
 		images = append(images, image.File)
@@ -103,12 +107,7 @@ func reportLayouts(p *run.Pass, c *layout.Conflict, consequence string) {
 	for i, v := range c.Variants {
 		first := len(f.Copies)
 		for _, file := range v.Files {
-			entry := finding.ReportedCopy{Object: file.Name}
-			if !file.Linked() {
-				entry = builtCopy(p, file)
-			} else if p.Program != nil {
-				entry.Image = file.Name
-			}
+			entry := swiftCopy(p, file)
 			entry.Size = v.Size
 			f.Copies = append(f.Copies, entry)
 		}

@@ -22,7 +22,7 @@ type Extent struct{ Size, Stride, Alignment uint64 }
 // Field is a stored property.
 type Field struct {
 	Name   string // empty without reflection metadata
-	Type   string // readable, for the types in scalars alone
+	Type   string // readable, if it is one that is compared
 	Offset int64  // or unknownOffset
 }
 
@@ -101,8 +101,12 @@ func (l *Layout) Describe(other *Layout) string {
 	if l.Stride != 0 {
 		text = fmt.Sprintf("%d bytes, stride %d, alignment %d", l.Size, l.Stride, l.Alignment)
 	}
+	return text + l.describeFields(other)
+}
+
+func (l *Layout) describeFields(other *Layout) string {
 	if len(l.Fields) == 0 {
-		return text
+		return ""
 	}
 	first := 0
 	for first+mostFields < len(l.Fields) && first+1 < len(other.Fields) && l.Fields[first+1] == other.Fields[first+1] {
@@ -118,7 +122,7 @@ func (l *Layout) Describe(other *Layout) string {
 	if first+mostFields < len(l.Fields) {
 		fields = append(fields, "…")
 	}
-	return text + "; " + strings.Join(fields, ", ")
+	return "; " + strings.Join(fields, ", ")
 }
 
 func (f Field) String() string {

@@ -42,6 +42,14 @@ func Subject(name string) (module, readable string) {
 	return symbol.module, cmp.Or(symbol.about, symbol.text)
 }
 
+// TypeName is Readable for the mangling of a type, which its generic signature may follow.
+func TypeName(mangled string) string {
+	if p := run(mangled); !p.failed && len(p.stack) > 0 {
+		return p.stack[0].text
+	}
+	return Readable(mangled)
+}
+
 // Helper is a kind of outlined function, which a compiler emits in each file that copies or destroys a value.
 type Helper uint8
 

@@ -50,20 +50,27 @@ func Has(image *object.File) bool {
 // runtime compares by name, and private and local ones, whose names need not be unique even in their module.
 func Types(image *object.File) (types []Type, err error) {
 	r := newReader(image)
-	for _, record := range r.Records(tables...) {
-		addr := r.Follow(record).Addr
-		if addr == metadata.Nowhere {
-			continue
-		}
-		if r.Bytes(addr, accessorField) == nil {
-			r.Damaged(record, "a record of a Swift type leads outside the image")
-			return nil, r.Err
-		}
+	for _, addr := range Descriptors(r.Reader) {
 		if found := r.context(addr, 0); found.Name != "" && r.Flags(addr).IsUnique() {
 			types = append(types, found)
 		}
 	}
 	return types, r.Err
+}
+
+// Descriptors returns the addresses of those that the tables of an object or an image list.
+func Descriptors(r *metadata.Reader) (descriptors []uint64) {
+	for _, record := range r.Records(tables...) {
+		switch addr := r.Follow(record).Addr; {
+		case addr == metadata.Nowhere:
+		case r.Bytes(addr, accessorField) == nil:
+			r.Damaged(record, "a record of a Swift type leads outside the file")
+			return nil
+		default:
+			descriptors = append(descriptors, addr)
+		}
+	}
+	return descriptors
 }
 
 // At names the module, type or protocol of a descriptor. The Name is empty for one that Types would leave out.
