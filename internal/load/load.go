@@ -79,9 +79,11 @@ type opener struct {
 
 	containers map[string][]*folder // by the path that the user gave
 	folders    []*folder
-	listings   work.Memo[string, map[string]bool] // the files of a folder
 	indexes    map[indexKey]*objectIndex
 	used       map[*object.File]bool // the objects in links, if there are folders
+
+	listings       work.Memo[string, map[string]bool] // the files of a folder
+	mayBePrelinked map[string][]string                // the objects, by their folder
 }
 
 // Open reads what a request names. Whatever cannot be read is in Gaps.
@@ -103,6 +105,7 @@ func newOpener(pool *work.Pool, request Request, files *store) *opener {
 		debugUsed: map[string]bool{}, indexes: map[indexKey]*objectIndex{}, used: map[*object.File]bool{},
 		containers: map[string][]*folder{}, searches: map[string]*libpath.Search{},
 		noted: map[gapKey]int{}, unwanted: map[string]bool{}, names: new(link.Names),
+		mayBePrelinked: map[string][]string{},
 	}
 }
 

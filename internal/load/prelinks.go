@@ -83,17 +83,38 @@ func (o *opener) prelinkedNear(d *draft, noted []object.DebugObject) []candidate
 			folders = append(folders, products)
 		}
 	}
-	var paths []string
-	for _, folder := range folders {
-		paths = append(paths, slices.DeleteFunc(buildtree.ObjectsIn(folder), func(path string) bool {
-			return compiled[path] || compiled[filepath.Base(path)] || compiled[filepath.Join(o.working, path)]
-		})...)
+	isNoted := func(path string) bool {
+		return compiled[path] || compiled[filepath.Base(path)] || compiled[filepath.Join(o.working, path)]
 	}
-	entries := o.entriesAt(paths)
-	o.store.load(sourcesOf(entries)...)
+	var entries []entry
+	for _, folder := range folders {
+		entries = append(entries, o.prelinkedIn(folder, isNoted)...)
+	}
 	return slices.DeleteFunc(targetOf(d.Binary).of(candidatesIn(entries)), func(c candidate) bool {
 		return c.file == d.Binary || len(c.file.DebugMap()) == 0
 	})
+}
+
+// prelinkedIn returns a folder's prelinked objects, but for those to skip. A folder may serve a thousand programs, so
+// an object that turns out to be a compiler's is not looked at again.
+func (o *opener) prelinkedIn(folder string, skip func(path string) bool) (prelinked []entry) {
+	unsettled, listed := o.mayBePrelinked[folder]
+	if !listed {
+		unsettled = buildtree.ObjectsIn(folder)
+	}
+	paths := slices.DeleteFunc(slices.Clone(unsettled), skip)
+	entries := o.entriesAt(paths)
+	o.store.load(sourcesOf(entries)...)
+	ordinary := map[string]bool{}
+	for i, e := range entries {
+		if slices.ContainsFunc(e.files, func(file *object.File) bool { return len(file.DebugMap()) > 0 }) {
+			prelinked = append(prelinked, e)
+		} else {
+			ordinary[paths[i]] = true
+		}
+	}
+	o.mayBePrelinked[folder] = slices.DeleteFunc(unsettled, func(path string) bool { return ordinary[path] })
+	return prelinked
 }
 
 // unmarkedPrelinks finds the prelinked objects of a binary whose debug map does not tell their insides apart, as

@@ -92,17 +92,24 @@ func (r *recognizer) fitting() []*indexed {
 	r.trusted = r.trusted && slices.ContainsFunc(items, r.isNamed)
 	items = slices.DeleteFunc(items, r.isOfOtherSource)
 	if r.d.judge.Stripped {
-		// Searching code is slow. Beside stripped binaries that were not built here lie archives, but no objects.
-		items = slices.DeleteFunc(slices.Clone(r.items), func(it *indexed) bool {
-			return r.isUnfit(it) || it.source.archive
-		})
-		r.judge(items)
-		if slices.ContainsFunc(items, r.fits) || len(r.items) <= fewMembers {
-			items = slices.DeleteFunc(slices.Clone(r.items), r.isUnfit)
-		}
+		items = r.worthSearching()
 	}
 	r.judge(items)
 	return slices.DeleteFunc(items, func(it *indexed) bool { return !r.fits(it) && !r.mayFit(it) })
+}
+
+// worthSearching returns the items to search a stripped image for, which is slow. Beside stripped binaries that were
+// not built here lie archives, but no objects.
+func (r *recognizer) worthSearching() []*indexed {
+	owners := ownersOf(r.d.candidates)
+	all := slices.DeleteFunc(slices.Clone(r.items), func(it *indexed) bool {
+		return r.isUnfit(it) || isRival(it.file, owners)
+	})
+	loose := slices.DeleteFunc(slices.Clone(all), func(it *indexed) bool { return it.source.archive })
+	if r.judge(loose); slices.ContainsFunc(loose, r.fits) || len(r.items) <= fewMembers {
+		return all
+	}
+	return loose
 }
 
 // fewMembers is how many archive members are worth searching any stripped image for.
@@ -202,7 +209,7 @@ func (r *recognizer) withoutRivals(items []*indexed) (taken []*indexed) {
 	owners := ownersOf(r.d.candidates)
 	for _, it := range items {
 		names := slices.Collect(strongNames(it.file))
-		if isAnyOwned(names, owners) || (byName[it] || len(names) == 0 && !hasBitcode(it.file)) && !r.isNamed(it) {
+		if isRival(it.file, owners) || (byName[it] || len(names) == 0 && !hasBitcode(it.file)) && !r.isNamed(it) {
 			continue
 		}
 		for _, name := range names {
@@ -216,8 +223,14 @@ func (r *recognizer) withoutRivals(items []*indexed) (taken []*indexed) {
 	return taken
 }
 
-func isAnyOwned(names []string, owners map[string]*object.File) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return owners[name] != nil })
+// isRival reports whether an object defines a strong name that has an owner already.
+func isRival(file *object.File, owners map[string]*object.File) bool {
+	for name := range strongNames(file) {
+		if owners[name] != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // contestedAmong returns the test of whether an item shares a name with another.

@@ -25,20 +25,20 @@ type shortlist struct {
 
 // sharingNames returns the items that have a strong name or a source in common with the image, and are worth comparing.
 func (r *recognizer) sharingNames() []*indexed {
-	s := &shortlist{recognizer: r, listed: map[*indexed]bool{}}
+	s := &shortlist{r, map[*indexed]bool{}, ownersOf(r.d.candidates), maps.Clone(r.unclaimed)}
 	var common []string
 	for _, name := range r.imageNames() {
-		// A stripped image is searched for all objects at once.
-		if len(r.byName[name]) > fewDefiners && !r.d.judge.Stripped {
+		switch many := len(r.byName[name]) > fewDefiners; {
+		case many && s.isAccountedFor(name):
+		case many && !r.d.judge.Stripped: // a stripped image is searched for all objects at once
 			common = append(common, name)
-			continue
-		}
-		for _, it := range r.byName[name] {
-			s.listed[it] = true
+		default:
+			for _, it := range r.byName[name] {
+				s.listed[it] = true
+			}
 		}
 	}
 	if len(common) > 0 {
-		s.owners, s.lacking = ownersOf(r.d.candidates), maps.Clone(r.unclaimed)
 		places := s.placesToSearch(s.account(s.inOrder()))
 		for _, name := range common {
 			s.search(name, places)
@@ -84,15 +84,16 @@ func (s *shortlist) placesToSearch(shown []*indexed) []string {
 	return append(places, "")
 }
 
+func (s *shortlist) isAccountedFor(name string) bool {
+	if count, isSource := s.lacking[name]; isSource {
+		return count <= 0
+	}
+	return s.owners[name] != nil
+}
+
 // search lists a name's definers until it is accounted for, which may take all of them.
 func (s *shortlist) search(name string, places []string) {
-	done := func() bool {
-		if count, isSource := s.lacking[name]; isSource {
-			return count <= 0
-		}
-		return s.owners[name] != nil
-	}
-	if done() {
+	if s.isAccountedFor(name) {
 		return
 	}
 	definers := s.definersOf(name)
@@ -107,7 +108,7 @@ func (s *shortlist) search(name string, places []string) {
 						fresh = append(fresh, each.indexed)
 					}
 				}
-				if s.account(fresh); done() {
+				if s.account(fresh); s.isAccountedFor(name) {
 					return
 				}
 			}
@@ -126,8 +127,8 @@ func (s *shortlist) account(items []*indexed) []*indexed {
 		return !s.fits(it) && (!s.mayFit(it) || !isEmpty(it.file))
 	})
 	for _, it := range items {
-		if names := slices.Collect(strongNames(it.file)); !isAnyOwned(names, s.owners) {
-			for _, name := range names {
+		if !isRival(it.file, s.owners) {
+			for name := range strongNames(it.file) {
 				s.owners[name] = it.file
 			}
 			claimSources(s.lacking, it.file)
