@@ -120,6 +120,19 @@ type Indexer interface {
 	Spent() [][]byte
 }
 
+// AllSymbols yields the symbols for a pass that reads most of their names. That brings in all of an image's string
+// table, so its pages are let go afterwards.
+func (f *File) AllSymbols(yield func(int, *Symbol) bool) {
+	if f.Linked() {
+		defer f.Release(f.Data)
+	}
+	for i := range f.Symbols {
+		if !yield(i, &f.Symbols[i]) {
+			return
+		}
+	}
+}
+
 // Release says that some of Data will not be read again soon, so that it need not count as memory in use.
 func (f *File) Release(part []byte) {
 	const worthwhile = 128 << 10

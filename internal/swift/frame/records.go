@@ -111,6 +111,7 @@ type sighting struct {
 	record, entry uint64
 	size          uint32
 	symbol        int32 // or object.NoSymbol
+	coroutine     bool
 }
 
 // declaredFunctions returns a function for each record, in order of entry.
@@ -154,20 +155,22 @@ func inEntryOrder(records []sighting) []sighting {
 }
 
 func (s sighting) declaration(names *object.File) Declaration {
-	d := Declaration{Record: s.record, Entry: s.entry, ContextSize: s.size}
-	if s.symbol != object.NoSymbol {
-		name := names.Symbols[s.symbol].Name
-		d.Name = BodyName(name)
-		d.Coroutine = IsCoroutine(name)
+	d := Declaration{Record: s.record, Entry: s.entry, ContextSize: s.size, Coroutine: s.coroutine}
+	if s.symbol != object.NoSymbol { // the name is cut, and not read again
+		name, suffix := names.Symbols[s.symbol].Name, asyncSuffix
+		if s.coroutine {
+			suffix = coroutineSuffix
+		}
+		d.Name = name[:len(name)-len(suffix)]
 	}
 	return d
 }
 
 func (im *Image) namedRecords(names *object.File) (records []sighting) {
-	for i := range names.Symbols {
-		if s := &names.Symbols[i]; s.Defined() && !names.IsCode(s) && IsRecord(s.Name) {
+	for i, s := range names.AllSymbols {
+		if s.Defined() && !names.IsCode(s) && IsRecord(s.Name) {
 			if r, ok := ReadRecord(im.File, s.Addr); ok {
-				records = append(records, sighting{r.Record, r.Entry, r.ContextSize, int32(i)})
+				records = append(records, sighting{r.Record, r.Entry, r.ContextSize, int32(i), IsCoroutine(s.Name)})
 			}
 		}
 	}

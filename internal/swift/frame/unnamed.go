@@ -30,7 +30,7 @@ func (im *Image) recordShapes() (records []sighting) {
 				continue
 			}
 			if im.NearCode(r.Entry) && (im.StartsFunction(r.Entry) || im.couldBeUnlisted(r, startsBlock)) {
-				records = append(records, sighting{r.Record, r.Entry, r.ContextSize, object.NoSymbol})
+				records = append(records, sighting{r.Record, r.Entry, r.ContextSize, object.NoSymbol, false})
 			}
 		}
 	}
