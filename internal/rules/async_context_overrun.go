@@ -70,12 +70,18 @@ func findOverruns(p *run.Pass) {
 		names[i] = h.Name
 	}
 	readable := symname.ReadableAll(names)
-	for _, h := range broken {
-		reportOverrun(p, h, cmp.Or(readable[h.Name], h.Unnamed()))
+	findings, identities := make([]finding.Finding, len(broken)), make([]string, len(broken))
+	p.Pool.Each(len(broken), func(_, i int) {
+		h := broken[i]
+		findings[i], identities[i] = describeOverrun(p, h, cmp.Or(readable[h.Name], h.Unnamed()))
+	})
+	for i := range findings {
+		p.Report(findings[i], identities[i], findings[i].Text)
 	}
 }
 
-func reportOverrun(p *run.Pass, h *asynclink.Traced, name string) {
+// describeOverrun returns a finding with its text, and its identity. It is safe for concurrent use.
+func describeOverrun(p *run.Pass, h *asynclink.Traced, name string) (finding.Finding, string) {
 	f, places := asyncFinding(p, h.Name, name, h.Definitions, slices.Concat(h.Bodies, h.Records))
 	f.Async = asyncOf(h)
 	if f.Location == nil {
@@ -97,7 +103,8 @@ func reportOverrun(p *run.Pass, h *asynclink.Traced, name string) {
 	if f.Repairable = h.Code.File.Linked() && h.Mending().Refusal == ""; f.Repairable {
 		text.Fixes = append(text.Fixes, repairAdvice)
 	}
-	p.Report(f, identity, text)
+	f.Text = text
+	return f, identity
 }
 
 const repairAdvice = "mend the binary after each link, and before signing it: `linkonce repair BINARY --in-place`."

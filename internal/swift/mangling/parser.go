@@ -3,6 +3,7 @@ package mangling
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A Swift mangling is a program for a stack machine: operands come first, and each operator pops what it needs.
@@ -67,16 +68,23 @@ type parser struct {
 	failed        bool
 }
 
-func run(name string) *parser {
-	p := &parser{rest: withoutPrefix(name), failed: !Is(name)}
+func run(name string) *parser { return new(parser).read(name) }
+
+// read starts afresh, and keeps only the room of its lists.
+func (p *parser) read(name string) *parser {
+	*p = parser{rest: withoutPrefix(name), failed: !Is(name), stack: p.stack[:0], substitutions: p.substitutions[:0]}
 	for p.rest != "" && !p.failed {
 		p.operator()
 	}
 	return p
 }
 
+// parsers are used again, since growing their lists costs more than reading a name.
+var parsers = sync.Pool{New: func() any { return new(parser) }}
+
 func parse(name string) (node, bool) {
-	p := run(name)
+	p := parsers.Get().(*parser).read(name)
+	defer parsers.Put(p)
 	if p.failed || len(p.stack) != 1 || p.stack[0].text == "" {
 		return node{}, false
 	}
