@@ -130,7 +130,7 @@ var nothing Debug
 
 // debugOf makes the first pass over a file.
 func debugOf(file *object.File) *Debug {
-	if file.SectionNamed(".debug_info") < 0 || isSwiftAlone(file) {
+	if file.SectionNamed(".debug_info") < 0 || IsSwiftAlone(file) {
 		return &nothing
 	}
 	return debugs.Get(file, func() *Debug { return readDebug(file) })

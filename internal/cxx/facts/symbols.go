@@ -118,8 +118,8 @@ func IsSanitized(file *object.File) bool {
 	})
 }
 
-// isSwiftAlone reports whether Swift wrote an object and no C++ is in it, so that its DWARF need not be opened.
-func isSwiftAlone(file *object.File) (swift bool) {
+// IsSwiftAlone reports whether Swift wrote an object and no C++ is in it, so that its DWARF need not be opened.
+func IsSwiftAlone(file *object.File) (swift bool) {
 	for i := 0; i < len(file.Symbols) && file.Kind == object.Relocatable; i++ {
 		name := file.Symbols[i].Name
 		if cxxname.IsMangled(name) {

@@ -8,6 +8,7 @@ import (
 
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
+	cxxfacts "linkonce/internal/cxx/facts"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -55,7 +56,7 @@ func SingletonsPerFile(l *link.Inputs) (r Result[*Singleton]) {
 }
 
 // privateVariables returns those that can be static locals or have external names. A prelinked object has none,
-// since whoever made it has hidden its names on purpose.
+// since whoever made it has hidden its names on purpose. Nor has a Swift object, whose numbered names are metadata.
 func privateVariables(file *object.File) (variables []*object.Symbol) {
 	sources := 0
 	for i := range file.Symbols {
@@ -68,7 +69,7 @@ func privateVariables(file *object.File) (variables []*object.Symbol) {
 			variables = append(variables, s)
 		}
 	}
-	if sources > 1 {
+	if sources > 1 || len(variables) > 0 && cxxfacts.IsSwiftAlone(file) {
 		return nil
 	}
 	return variables
