@@ -14,7 +14,8 @@ import (
 // usesOf returns the identifiers that a finding's symbol and type mention, with the outermost scope first.
 // Those of the standard library's own scopes are in too many names to tie two findings together.
 func usesOf(f *finding.Finding) (uses []string) {
-	if name := cxxname.Parse(f.Symbol); name.Kind != cxxname.Plain {
+	if cxxname.KindOf(f.Symbol) != cxxname.Plain {
+		name := cxxname.Parse(f.Symbol)
 		if name.IsUsers() {
 			uses = slices.Clone(name.Scopes)
 		}

@@ -20,7 +20,7 @@ type Subject struct {
 	Program *link.Program
 
 	results  work.Memo[Need, any]
-	findings []finding.Finding
+	findings []*finding.Finding
 	quiet    map[quieted]bool
 	followed *link.Image // set for the link of a library that was only followed
 
@@ -133,7 +133,7 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 	f.Text, f.Cause.Uses = text, usesOf(&f)
 	p.noteSources(&f)
 	finding.Render(&f, plain.Text)
-	p.findings = append(p.findings, f)
+	p.findings = append(p.findings, &f)
 }
 
 // installed returns the names of the subject's libraries that were only followed into the system's folders.

@@ -13,18 +13,20 @@ import (
 
 // tally is what is kept of the subjects that were checked.
 type tally struct {
-	report  *finding.Report
-	objects map[*object.File]bool
-	gaps    map[finding.Gap]bool
+	report   *finding.Report
+	findings []*finding.Finding // they are large, so they are sorted before they go into the report
+	objects  map[*object.File]bool
+	gaps     map[finding.Gap]bool
 }
 
 func newTally() *tally {
-	return &tally{finding.NewReport(), map[*object.File]bool{}, map[finding.Gap]bool{}}
+	return &tally{report: finding.NewReport(), objects: map[*object.File]bool{}, gaps: map[finding.Gap]bool{}}
 }
 
 func (t *tally) add(subjects []*Subject) {
 	for _, s := range subjects {
 		s.addTo(t.report)
+		t.findings = append(t.findings, s.findings...)
 		installed := s.installed()
 		for _, gap := range append(s.gaps, s.gapsOfFailures()...) {
 			if gap.Fault == finding.Partial && installed[gap.File] { // nobody would rebuild those for a scan
@@ -55,24 +57,27 @@ func (r *Run) reportOf(results *tally) *finding.Report {
 	coverage.RulesOff = slices.Sorted(slices.Values(r.off))
 	finding.SetGaps(report, slices.AppendSeq(slices.Clone(r.inputs.Gaps), maps.Keys(results.gaps)))
 	// An app is in the program of each of its test bundles, and a link and a program can meet the same fault.
-	said := map[[4]string]bool{}
-	report.Findings = slices.DeleteFunc(report.Findings, func(f finding.Finding) bool {
+	said := make(map[[4]string]bool, len(results.findings))
+	findings := slices.DeleteFunc(results.findings, func(f *finding.Finding) bool {
 		key := [4]string{f.Fingerprint, f.Binary, f.Arch, f.Message}
 		repeated := said[key]
 		said[key] = true
 		return repeated
 	})
-	slices.SortStableFunc(report.Findings, func(a, b finding.Finding) int {
+	slices.SortStableFunc(findings, func(a, b *finding.Finding) int {
 		return cmp.Or(slices.Index(finding.Levels, b.Level)-slices.Index(finding.Levels, a.Level),
 			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.Binary, b.Binary), cmp.Compare(a.Arch, b.Arch))
 	})
+	report.Findings = slices.Grow(report.Findings, len(findings))
+	for _, f := range findings {
+		report.Findings = append(report.Findings, *f)
+	}
 	finding.SetRootCauses(report.Findings)
 	return report
 }
 
 func (s *Subject) addTo(report *finding.Report) {
-	report.Findings = append(report.Findings, s.findings...)
 	c := &report.Coverage
 	c.AsyncFunctions += s.coverage.AsyncFunctions
 	c.AsyncPartlyAnalyzed += s.coverage.AsyncPartlyAnalyzed
