@@ -36,7 +36,7 @@ func (j *joiner) join(roots, plugins []*library) {
 		image.System, image.Plugin = false, !root.dynamic.Runnable
 	}
 	p.program.Executable = p.program.Images[0]
-	p.program.Rooted = p.systems[len(p.systems)-1].Root != ""
+	p.program.Rooted = p.request.Sysroot != "" || p.systems[len(p.systems)-1].Root != ""
 	p.loadStage(true, slices.Clone(p.program.Images)...)
 	for _, plugin := range plugins {
 		if known := p.byFile[plugin.file]; known != nil && plugin.global {
