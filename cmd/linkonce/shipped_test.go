@@ -106,6 +106,15 @@ func TestNodeOpensOneBuildOfEachAddon(t *testing.T) {
 	b.scan(statusClean, "node --plugin node_modules --fail-on warning", "node (x86_64): cart.node, shop.new.node;")
 }
 
+func TestAnInstalledTreeNeedsNoObjects(t *testing.T) {
+	b := newBuild(t).pair()
+	b.Write("three.c", "int three(int n) { return n + 3; }\n")
+	b.Must(os.MkdirAll("prefix/lib", 0o755))
+	b.runAll("gcc -c one.c two.c three.c", "gcc one.o two.o three.o -o prefix/app", "gcc -O2 -c three.c",
+		"ar rc prefix/lib/libparts.a one.o three.o")
+	b.scan(statusClean, "--strict prefix")
+}
+
 // installTree lays out a program whose faulty libraries lie under /usr/lib.
 func (b build) installTree() {
 	b.faultyPair("root/usr/lib/shop", "libui.so", "")

@@ -35,6 +35,9 @@ func (o *opener) addDebugMap(d *draft) {
 			return
 		}
 	}
+	if d.owner == finding.ReadyMade {
+		d.owner = finding.Own
+	}
 	unmarked := o.unmarkedPrelinks(d, noted, marks)
 	direct, prelinks := splitPrelinks(noted, marks, slices.Concat(d.candidates, unmarked))
 	found := append(o.mappedObjects(d, direct), unmarked...)

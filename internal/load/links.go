@@ -271,13 +271,18 @@ func (o *opener) gather(d *draft) {
 	o.addRecipe(d)
 	o.addDebugMap(d)
 	if d.Binary.Linked() {
+		since := len(o.Gaps)
 		o.addRecognized(d)
+		o.decideOwner(d)
+		o.waiveObjects(d, since)
 	}
 }
 
 // settle keeps what the linker loaded, and goes on into prelinked objects.
 func (o *opener) settle(d *draft) {
+	since := len(o.Gaps)
 	loaded := o.loadedBy(d)
+	o.waiveObjects(d, since)
 	d.Objects, d.Incomplete = filesOf(loaded), len(loaded) == 0 || len(d.unread) > 0
 	o.markUsed(loaded)
 	o.afterUse(func() { o.sharePackage(d.Binary, d.Objects...) })

@@ -113,23 +113,48 @@ func (o *opener) isBuildFolder(path string) bool {
 	return holds(o.working) || slices.ContainsFunc(o.folders, func(f *folder) bool { return holds(f.root) })
 }
 
-// hasOwnSources reports whether a binary names a source that lies, or was compiled, in the scanned folders.
+// hasOwnSources reports whether a binary was compiled in the scanned folders, or most sources that it names lie there.
+// A few may be namesakes.
 func (o *opener) hasOwnSources(d *draft) bool {
+	var here, all int
 	for name := range sourceNames(d.judge.Names()) {
-		if !slices.Contains(startUpSources, name) &&
-			slices.ContainsFunc(o.folders, func(f *folder) bool { return f.Sources[name] }) {
-			return true
+		if linklist.IsSourceName(name) && !slices.Contains(startUpSources, name) {
+			all++
+			here += rank(slices.ContainsFunc(o.folders, func(f *folder) bool { return f.Sources[name] }))
 		}
+	}
+	if 2*here > all {
+		return true
 	}
 	// A debug file may be the system's, and is large.
 	return d.Debug == nil && slices.ContainsFunc(d.units(), func(u unit) bool { return o.isBuildFolder(u.folder) })
 }
 
-// settleOwner decides whose a link's binary is, and records what it lacks as a whole.
-func (o *opener) settleOwner(d *draft) {
-	if d.owner == finding.ReadyMade && (len(d.candidates)+len(d.unread) > 0 || o.hasOwnSources(d)) {
+// decideOwner takes a binary for the user's own if the build has left something of it. The members of a static library
+// are no such sign, since an installed tree has those beside the binaries that were linked with them elsewhere.
+func (o *opener) decideOwner(d *draft) {
+	isLeft := func(c candidate) bool { return c.named || !c.source.archive }
+	if d.owner == finding.ReadyMade &&
+		(slices.ContainsFunc(d.candidates, isLeft) || len(d.unread) > 0 || o.hasOwnSources(d)) {
 		d.owner = finding.Own
 	}
+}
+
+// waiveObjects excuses a ready-made binary from the objects that were found gone or stale since a gap was recorded.
+func (o *opener) waiveObjects(d *draft, since int) {
+	if d.Binary == nil || !d.Binary.Linked() || d.owner != finding.ReadyMade {
+		return
+	}
+	for i := range o.Gaps[since:] {
+		if gap := &o.Gaps[since+i]; gap.Fault == finding.Gone && gap.Owner == finding.Own {
+			gap.Owner = finding.ReadyMadePart
+		}
+	}
+}
+
+// settleOwner keeps whose a link's binary is, and records what it lacks as a whole.
+func (o *opener) settleOwner(d *draft) {
+	o.decideOwner(d)
 	o.owners.Store(d.Binary.Path, d.owner)
 	if len(d.Objects) == 0 && len(d.bitcode()) == 0 {
 		o.note(finding.Gap{
