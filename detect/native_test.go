@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"linkonce/detect"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/testutil"
 )
 
@@ -85,12 +86,34 @@ func verdicts(report *detect.Report) (got []string) {
 	return got
 }
 
+// lacksOnlyWhatNeedsCode reports whether a scan without a decoder has found what is wanted, perhaps at a lower level,
+// but for the findings of rules that say what they could not check.
+func lacksOnlyWhatNeedsCode(report *detect.Report, got, want []string) bool {
+	unchecked := blindRules(report, target.NoDecoder)
+	if len(unchecked) == 0 {
+		return false
+	}
+	unchecked = append(unchecked, blindRules(report, "no prototypes")...)
+	for _, each := range want {
+		forms := []string{each}
+		if strings.HasPrefix(each, "definition-") || strings.HasSuffix(each, "allocated_tail") { // its code proves it
+			forms = append(forms, strings.NewReplacer(" error ", " warning ", " warning ", " note ").Replace(each))
+		}
+		count := len(got)
+		got = slices.DeleteFunc(slices.Clone(got), func(found string) bool { return slices.Contains(forms, found) })
+		if rule, _, _ := strings.Cut(each, " "); len(got) == count && !slices.Contains(unchecked, rule) {
+			return false
+		}
+	}
+	return len(got) == 0
+}
+
 // isExpectedGap reports whether a gap is one that compilers leave by default, a stated limit on effort,
 // or one that the case asks for.
 func isExpectedGap(t *testing.T, name, reason string) bool {
 	forPrebuilt := strings.Contains(reason, "no debug information") || strings.Contains(reason, "which was not given")
 	return strings.Contains(reason, "only declares") || strings.Contains(reason, "no prototypes") ||
-		strings.HasPrefix(reason, "copies of a function") ||
+		strings.HasPrefix(reason, "copies of a function") || reason == target.NoDecoder ||
 		forPrebuilt && strings.Contains(firstSource(t, name), " -g0")
 }
 
@@ -113,7 +136,8 @@ func checkNativeCases(t *testing.T, root string) {
 				if bare {
 					want = withoutDebugInfo(want)
 				}
-				if got := verdicts(report); !slices.Equal(got, want) {
+				got := verdicts(report)
+				if !slices.Equal(got, want) && !lacksOnlyWhatNeedsCode(report, got, want) {
 					t.Errorf("scan %v:\n got %q\nwant %q", paths, got, want)
 				}
 				unexpected := slices.ContainsFunc(report.Coverage.Blind, func(b detect.Blind) bool {

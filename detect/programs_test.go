@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"linkonce/detect"
+	"linkonce/internal/arch/target"
 	"linkonce/internal/testutil"
 )
 
@@ -114,4 +115,55 @@ func expectOfApp(t *testing.T, options detect.Options, expect string) *detect.Re
 		t.Errorf("want only %q", expect)
 	}
 	return report
+}
+
+// TestProgramsOfOtherProcessors is TestPrograms with cross compilers and an emulator. A finding may be missing only
+// if its rule says that it lacks a decoder. The cases take turns; LINKONCE_ALL_PROGRAMS=1 gives each all processors.
+func TestProgramsOfOtherProcessors(t *testing.T) {
+	paths, _ := filepath.Glob(testutil.Path("..", "src", "programs", "*.sh"))
+	for turn, path := range paths {
+		c := programCase{path, testutil.Scratch{TB: t}.Read(path)}
+		for i, processor := range [][2]string{
+			{"arm-linux-gnueabihf", "qemu-arm"}, {"i686-linux-gnu", "qemu-i386"}, {"riscv64-linux-gnu", "qemu-riscv64"},
+		} {
+			builds := c.directive("builds")
+			if i != turn%3 && os.Getenv("LINKONCE_ALL_PROGRAMS") == "" || builds != "" && builds != "elf" {
+				continue
+			}
+			t.Run(strings.TrimSuffix(filepath.Base(path), ".sh")+"/"+processor[0], func(t *testing.T) {
+				expect := c.directive("expect(?: elf)?")
+				c.checkEmulated(t, processor[0], processor[1], "", expect)
+				if fix, _, _ := strings.Cut(c.directive("fixes"), " "); fix != "" && expect != "" {
+					c.checkEmulated(t, processor[0], processor[1], fix, "")
+				}
+			})
+		}
+	}
+}
+
+func (c programCase) checkEmulated(t *testing.T, triple, emulator, fix, expect string) {
+	s := testutil.Enter(t)
+	s.Run(emulator + " --version")
+	s.Run(triple + "-g++ --version")
+	s.BuildProgram(c.path, triple, fix)
+	options := detect.Options{Paths: []string{"app"}, Sysroot: "/usr/" + triple}
+	faulty := expect != "" && !strings.HasPrefix(expect, "note")
+	if err := exec.Command(emulator, "-L", options.Sysroot, "./app").Run(); (err != nil) != faulty {
+		t.Errorf("with the fix %q, faulty is %v, and the program ends with %v", fix, faulty, err)
+	}
+	if plugin, ok := strings.CutPrefix(c.directive("scan"), "--plugin "); ok {
+		options.Plugins = []string{plugin}
+	}
+	report, err := detect.Scan(t.Context(), options)
+	s.Must(err)
+	_, rule, _ := strings.Cut(expect, " ")
+	rule, _, _ = strings.Cut(rule, " ")
+	if slices.Contains(blindRules(report, target.NoDecoder), rule) &&
+		!slices.ContainsFunc(report.Findings, func(f detect.Finding) bool { return f.Rule == rule }) {
+		t.Log("it needs a decoder")
+		return
+	}
+	if skipped := expectOfApp(t, options, expect).Coverage.Skipped; len(skipped) > 0 {
+		t.Error(skipped)
+	}
 }

@@ -2,6 +2,7 @@ package elf
 
 import (
 	"debug/elf"
+	"strings"
 
 	"linkonce/internal/memory"
 	"linkonce/internal/object"
@@ -91,6 +92,9 @@ func (r *reader) readSymbols() error {
 		entry, err := table.decode(i, s)
 		if err != nil {
 			return err
+		}
+		if s.Binding == object.Weak { // where thread-locals are emulated, as on Android, this is all that holds one
+			s.Name = strings.TrimPrefix(s.Name, "__emutls_t.")
 		}
 		if entry.kind() == elf.STT_FILE {
 			if demoted = len(r.file.Symbols); s.Name == "" && r.file.Kind != object.Relocatable {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/run"
@@ -64,6 +65,11 @@ func OverrunsOf(r *run.Run, inputs *link.Inputs, prelinks []*link.Link) []*async
 }
 
 func findOverruns(p *run.Pass) {
+	for _, code := range AsyncSurvey.Of(p.Subject).Code {
+		if code.Image.Target.Code == nil { // the sizes in the objects' records are still compared
+			p.BlindTo(target.NoDecoder, code.File)
+		}
+	}
 	broken := Overruns(p.Subject)
 	names := make([]string, len(broken))
 	for i, h := range broken {
@@ -177,6 +183,6 @@ func offendingAccess(h *asynclink.Traced) string {
 	if h.Coroutine {
 		return h.Code.Image.Describe(h.Furthest) + ", which is the caller's memory."
 	}
-	beyond := frame.Beyond(h.ContextSize, h.Furthest.Offset, h.Furthest.End())
+	beyond := h.Code.Image.Beyond(h.ContextSize, h.Furthest.Offset, h.Furthest.End())
 	return h.Code.Image.Describe(h.Furthest) + ": " + beyond + "."
 }

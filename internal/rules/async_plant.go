@@ -29,7 +29,7 @@ func plantIn(original *run.Pass, code asynclink.Code, result *finding.SelfTestRe
 	copied := code.File.WithData(bytes.Clone(code.File.Data))
 	var planted []*frame.Function
 	for i := range code.Functions {
-		if f := &code.Functions[i]; f.ContextSize >= frame.HeaderSize+plantedShortfall {
+		if f := &code.Functions[i]; f.ContextSize >= code.Image.HeaderSize()+plantedShortfall {
 			frame.Declare(copied, f.Record, f.ContextSize-plantedShortfall)
 			planted = append(planted, f)
 		}

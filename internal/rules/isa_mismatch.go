@@ -1,8 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/finding"
 	"linkonce/internal/run"
@@ -27,6 +29,9 @@ var isaMismatch = &run.Rule{
 
 func checkInstructionSets(p *run.Pass) {
 	const wide = 0
+	if target.For(p.Link.Arch, p.Link.Format).Code == nil && len(native.Of(p.Subject).Functions) > 0 {
+		p.BlindTo(target.NoDecoder, cmp.Or(p.Link.Binary, native.Of(p.Subject).Functions[0].Copies[0].File))
+	}
 	for _, c := range found(p, instructionConflicts) {
 		describe := func(variant int) string {
 			if variant == wide {

@@ -76,7 +76,9 @@ func (l *lister) list(steps []Step) []Step {
 			step.Bytes = rest[:step.Len]
 		}
 		rest = rest[len(step.Bytes):]
-		step.Target = l.targetOf(step)
+		if step.Op != instr.Unknown { // else it has any number of targets
+			step.Target = l.targetOf(step)
+		}
 		step.holdsAddress = step.holdsAddress || step.Target != nil && step.Size == 0
 	}
 	return steps

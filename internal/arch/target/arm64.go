@@ -19,17 +19,19 @@ func init() {
 			Triples: []string{"aarch64-linux-gnu"},
 		},
 		Rewritten: arm64Rewritten, WordAlignment: 4, Nop: arm64Nop, PairTarget: arm64PairTarget,
-		SetFirstArgument: func(value uint16) [][]byte {
-			const movToW0, movToX0 = 0x52800000, 0xd2800000
-			field := uint32(value) << 5
-			return [][]byte{le.AppendUint32(nil, movToW0|field), le.AppendUint32(nil, movToX0|field)}
-		},
+		SetFirstArgument: arm64SetFirstArgument,
 	}
 	register(object.ARM64, object.ELF, t)
 	t.VariadicOnStack, t.ConstructorsReturnThis = true, true
 	register(object.ARM64, object.MachO, t)
 	register(object.ARM64E, object.MachO, t)
 	register(object.ARM64EX1, object.MachO, t)
+}
+
+func arm64SetFirstArgument(value uint16) [][]byte {
+	const movToW0, movToX0 = 0x52800000, 0xd2800000
+	field := uint32(value) << 5
+	return [][]byte{le.AppendUint32(nil, movToW0|field), le.AppendUint32(nil, movToX0|field)}
 }
 
 func arm64Rewritten(was, is uint32, addr uint64, relaxed bool) bool {

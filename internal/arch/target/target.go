@@ -14,6 +14,9 @@ import (
 
 var le = binary.LittleEndian
 
+// NoDecoder is the one reason given for all that is not checked on a target without a decoder.
+const NoDecoder = "that needs machine code, which is not decoded for this processor"
+
 // Target is a processor with the ABI that one file format has on it.
 type Target struct {
 	// Machine is the processor's name in a GNU triple, such as "aarch64".
@@ -29,6 +32,7 @@ type Target struct {
 
 	VariadicOnStack        bool // variadic arguments never go in registers
 	ConstructorsReturnThis bool
+	NarrowsLoads           bool // even unoptimized code reads only those bytes of a variable that matter
 	Anchors                bool // GCC reaches a file's private data from one section anchor
 	Outlines               bool // compilers move common instructions into functions that follow no convention
 	TablesInCode           bool // jump tables follow the code, inside their function

@@ -196,7 +196,7 @@ func (u *Usage) note(access Access) {
 
 // Entry returns the state at the start of a function that has a value in a register. Each call overwrites the last.
 func (a *Analyzer) Entry(r instr.Reg, v Value) *State {
-	a.spare.reset()
+	a.spare.reset(int64(a.image.Target.PointerSize))
 	a.spare.Regs[r] = v
 	a.spare.Regs[a.arch.Stack] = EntryStack
 	return &a.spare

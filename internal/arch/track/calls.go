@@ -150,7 +150,7 @@ func (a *Analyzer) call(s *State, to Value, pc uint64, depth int) {
 		// The callee may change a variable that it gets by address.
 		addr := s.Regs[bits.TrailingZeros32(uint32(pointers))]
 		if held := s.Read(addr); held != Own && held != Unknown {
-			s.Write(addr, WordSize, Unknown)
+			s.Write(addr, s.word, Unknown)
 		}
 	}
 	a.noteLatest(s, pc, 0)

@@ -1,6 +1,10 @@
 package track
 
-import "linkonce/internal/arch/instr"
+import (
+	"math"
+
+	"linkonce/internal/arch/instr"
+)
 
 // MaxOffset is larger than any object. An offset beyond it is the sum of a pointer and something else.
 const MaxOffset = 1 << 28
@@ -17,7 +21,7 @@ func (a *Analyzer) step(s *State, in *instr.Inst, pc uint64) {
 		fallthrough
 	case instr.And, instr.Or, instr.Insert, instr.Select, instr.Multiply, instr.Subtract:
 		result := a.compute(s, in)
-		if in.Flags&instr.Narrow != 0 {
+		if in.Flags&instr.Narrow != 0 && (s.word == registerSize || result.Kind() == constantKind && result.id() == 0) {
 			result = result.narrowed()
 		}
 		s.set(in.Reg, result)
@@ -48,6 +52,8 @@ func (a *Analyzer) compute(s *State, in *instr.Inst) Value {
 		return Number(base.Offset() | in.Imm)
 	case in.Op == instr.Or && base.Kind() == OwnKind && uint64(in.Imm) < a.Alignment:
 		return Own.Plus(base.Offset() | in.Imm)
+	case in.Op == instr.And && s.word < registerSize && in.Imm == math.MaxUint32:
+		return base
 	case in.Op == instr.And && base.Kind() == StackKind:
 		return newValue(StackKind, 1) // realigned, so at an unknown distance from the slots so far
 	}
@@ -145,12 +151,13 @@ func (a *Analyzer) load(s *State, in *instr.Inst, pc uint64) {
 	}
 	addr := a.address(s, in, pc)
 	first, second := Unknown, Unknown
-	if holdsWords(in) {
+	if width := s.pointerWidth(in); width > 0 {
 		if first = a.contents(s, addr); in.Reg2 != instr.None {
-			second = a.contents(s, addr.Plus(WordSize))
+			second = a.contents(s, addr.Plus(width))
 		}
 	}
-	if _, isArgument := addr.Argument(); isArgument && a.charter != nil && a.charter.namesLoads && holdsWords(in) {
+	if _, isArgument := addr.Argument(); isArgument && a.charter != nil && a.charter.namesLoads &&
+		s.pointerWidth(in) > 0 {
 		first = a.charter.resultAt(pc)
 	}
 	if count, known := first.Size(); in.Factor != 0 {
@@ -161,18 +168,22 @@ func (a *Analyzer) load(s *State, in *instr.Inst, pc uint64) {
 	s.set(in.Reg, first)
 	s.set(in.Reg2, second)
 	if in.Flags&instr.Pushed != 0 {
-		top := s.Regs[a.arch.Stack].Plus(-WordSize)
+		top := s.Regs[a.arch.Stack].Plus(-registerSize)
 		s.Regs[a.arch.Stack] = top
-		a.put(s, top, WordSize, first)
+		a.put(s, top, registerSize, first)
 	}
 }
 
-// holdsWords reports whether an access moves whole general registers.
-func holdsWords(in *instr.Inst) bool {
+// pointerWidth returns how many bytes an access moves for each register, or 0 if that cannot be a pointer.
+func (s *State) pointerWidth(in *instr.Inst) int64 {
+	width := int64(in.Size)
 	if in.Flags&instr.Pair != 0 {
-		return in.Size == 2*WordSize
+		width /= 2
 	}
-	return in.Size == WordSize
+	if width != registerSize && width != s.word {
+		return 0
+	}
+	return width
 }
 
 // contents returns the word at an address.
@@ -190,14 +201,14 @@ func (a *Analyzer) contents(s *State, addr Value) Value {
 
 func (a *Analyzer) store(s *State, in *instr.Inst, pc uint64) {
 	first, second := s.Regs[in.Reg], s.Regs[in.Reg2]
-	switch addr := a.address(s, in, pc); {
-	case !holdsWords(in):
+	switch addr, width := a.address(s, in, pc), s.pointerWidth(in); {
+	case width == 0:
 		a.put(s, addr, int64(in.Size), Unknown)
 	case in.Flags&instr.Pair != 0:
-		a.put(s, addr.Plus(WordSize), WordSize, second)
+		a.put(s, addr.Plus(width), width, second)
 		fallthrough
 	default:
-		a.put(s, addr, WordSize, first)
+		a.put(s, addr, width, first)
 	}
 }
 

@@ -1,6 +1,8 @@
 package track
 
 import (
+	"math"
+
 	"linkonce/internal/arch/instr"
 	"linkonce/internal/arch/target"
 	"linkonce/internal/cxxname"
@@ -41,7 +43,9 @@ func ImportUses(file *object.File) (map[string]*ImportUse, error) {
 		for len(relocs) > 0 && w.imported(relocs[len(relocs)-1]) == "" {
 			relocs = relocs[:len(relocs)-1]
 		}
-		if len(relocs) > 0 {
+		if len(relocs) > 0 && w.arch == instr.Opaque {
+			w.calls(s, relocs)
+		} else if len(relocs) > 0 {
 			w.function(s, relocs)
 		}
 	}
@@ -77,6 +81,16 @@ func (w *importWalk) imported(r object.Reloc) string {
 		return s.Name
 	}
 	return ""
+}
+
+// calls finds what the relocations show without a decoder: which names are called, but not with what.
+func (w *importWalk) calls(s *object.Symbol, relocs []object.Reloc) {
+	start := s.Addr - w.file.Sections[s.Section].Addr
+	for _, r := range relocs {
+		if name := w.imported(r); name != "" && (r.Kind == object.Branch || r.Kind == object.Relative) {
+			w.uses[name] = &ImportUse{Call: Site{Function: s, Offset: r.Offset - start}, Arguments: math.MaxInt}
+		}
+	}
 }
 
 func (w *importWalk) function(s *object.Symbol, relocs []object.Reloc) {

@@ -185,9 +185,9 @@ func (o *observer) access(s *State, in *instr.Inst, pc uint64) {
 	}
 	o.Parameters[i].Wide = o.Parameters[i].Wide || isPointer
 	o.add(i, field)
-	field.Size = WordSize
+	field.Size = registerSize
 	switch {
-	case !holdsWords(in):
+	case s.pointerWidth(in) != registerSize:
 	case in.Op == instr.Load:
 		field.Use = Follows
 		o.loads[o.resultAt(pc)] = loaded{i, field}
@@ -201,7 +201,7 @@ func (o *observer) store(s *State, in *instr.Inst, addr Value, pc uint64) {
 	onStack := addr.Kind() == StackKind || in.Base == o.arch.Stack
 	o.loses = o.loses || addr == Unknown && !onStack
 	o.varies = o.varies || !onStack
-	if onStack && in.Reg == instr.None && in.Size >= 2*WordSize {
+	if onStack && in.Reg == instr.None && in.Size >= 2*registerSize {
 		o.vectorsSaved += int(in.Size)
 	}
 	size := in.Size
@@ -275,7 +275,7 @@ func (o *observer) readSpills() {
 		switch p := &o.Parameters[at.argument]; {
 		case o.vectorsSaved >= vectorArguments && at.argument == last:
 			first := last
-			for o.spilled[spill{first - 1, at.addr.Plus(int64(first-1-last) * WordSize), WordSize}] != 0 {
+			for o.spilled[spill{first - 1, at.addr.Plus(int64(first-1-last) * registerSize), registerSize}] != 0 {
 				first--
 			}
 			if first < last && (!o.Variadic || first < o.Named) {
@@ -285,7 +285,7 @@ func (o *observer) readSpills() {
 			if !p.Decides || pc < p.UsedAt {
 				p.Used, p.Decides, p.UsedAt = true, true, pc
 			}
-			p.Narrow = p.Narrow || at.size < WordSize
+			p.Narrow = p.Narrow || at.size < registerSize
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// WordSize is that of a general register in each instruction set that has a decoder.
-	WordSize = 8
+	// registerSize is that of a general register in each instruction set that has a decoder. A pointer may be smaller.
+	registerSize = 8
 	// maxSlots bounds a state. Forgetting a slot loses a value, and never invents one.
 	maxSlots = 1024
 )
@@ -22,13 +22,14 @@ type State struct {
 	Pending Value
 	// escaped is the lowest stack address that other code may know, or Unknown. Only a Charter keeps it.
 	escaped Value
+	word    int64 // the size of a pointer, and so of a slot
 }
 
 // slot is a word of memory with known contents.
 type slot struct{ addr, holds Value }
 
-func (s *State) reset() {
-	*s = State{slots: s.slots[:0]}
+func (s *State) reset(word int64) {
+	*s = State{slots: s.slots[:0], word: word}
 	s.Regs[instr.None] = zero
 }
 
@@ -95,7 +96,7 @@ func (s *State) Read(addr Value) Value {
 
 // Write forgets the slots that a store overlaps, and remembers its value if that is known.
 func (s *State) Write(addr Value, size int64, v Value) {
-	first := s.find(addr - (WordSize - 1))
+	first := s.find(addr - Value(s.word-1))
 	last := first
 	for last < len(s.slots) && s.slots[last].addr < addr+Value(size) {
 		last++
@@ -132,7 +133,7 @@ func (s *State) Allocate() Value {
 // ResultOf returns the region that the call at an address may have allocated.
 func (s *State) ResultOf(pc uint64) Value {
 	result := newValue(AllocatedKind, pc<<3|maxAge)
-	s.Write(result, 2*WordSize, Unknown)
+	s.Write(result, 2*s.word, Unknown)
 	return result
 }
 

@@ -52,6 +52,10 @@ func align(a, b *facts.Body) (found alignment) {
 			paged |= x.Reg.Bit()
 		}
 		switch {
+		case x.Op == instr.Unknown || y.Op == instr.Unknown:
+			if !haveOneDigest(a, b) {
+				return alignment{}
+			}
 		case x.To != nil && y.To != nil && (x.Code == y.Code || reaches(x) && reaches(y)):
 			found.addReference(a, b, i)
 		case a.File.Linked() && isRelaxed(x, y, paged), x.Flags&y.Flags&instr.Page != 0:
@@ -68,6 +72,13 @@ func align(a, b *facts.Body) (found alignment) {
 	found.aligned = true
 	found.excuseConstants(a, b)
 	return found
+}
+
+// haveOneDigest is all that can be asked of code that is not decoded.
+func haveOneDigest(a, b *facts.Body) bool {
+	ours, errA := a.Digest()
+	theirs, errB := b.Digest()
+	return errA == nil && errB == nil && ours == theirs
 }
 
 // reaches reports whether a step only forms or loads an address, which position-independent code does by other means.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
@@ -95,6 +96,9 @@ func Bodies(a, b Side, with Context) BodyVerdict {
 	}
 	if d, settled := c.withoutLines(); settled {
 		return d
+	}
+	if target.Of(a.File).Code == nil { // the calls of neither are known
+		return BodyVerdict{Verdict: Unsettled(target.NoDecoder)}
 	}
 	c.only = [2][]facts.Use{lacking(a, b), lacking(b, a)}
 	searches := []func() BodyVerdict{c.overload, c.twinFunction, c.loneUse, c.arm, c.constant, c.operations}
@@ -199,6 +203,8 @@ func (c *bodyComparison) judgeRivals(a, b *facts.Body, found alignment) (d BodyV
 		d.Verdict, d.Does, d.Layout = Differs(Proven, ""), found.constants[0].does(), found.constants[0].isOffset
 	case found.aligned && !found.IsDifferent():
 		d.Verdict = found.Verdict
+	case target.Of(a.File).Code == nil:
+		d.Verdict = Unsettled(target.NoDecoder)
 	case hasUndecoded(a) || hasUndecoded(b):
 		d.Verdict = Unsettled(unreadableCode)
 	case !found.aligned && sameUses(a, b) && len(surplus(a, b, false)) == 0:

@@ -161,7 +161,7 @@ func WithCode(user *facts.Unit, use *track.ImportUse, defined facts.Copy, said *
 	case !said.IsArray:
 		// An optimizer reads only the bytes that matter, and a cast may too.
 		if narrow > 1 && wide < uint64(said.Size) && said.Size <= widestNumber && said.Kind != facts.Record &&
-			said.Kind != facts.Floating && user.IsUnoptimized() {
+			said.Kind != facts.Floating && user.IsUnoptimized() && !target.Of(user.File).NarrowsLoads {
 			return differs(use.Narrowest, Likely, "it has a size of %d, and the code uses only %d", said.Size, narrow)
 		}
 	// Any other array can be raw storage in which the program puts a pointer.

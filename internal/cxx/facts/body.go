@@ -194,9 +194,12 @@ func (u *Unit) FunctionAt(addr uint64) (Copy, bool) {
 }
 
 // PassesConstant reports whether the unit's code anywhere gives a number as an argument, as it must to allocate or
-// copy that many bytes. Code that cannot be decoded may.
+// copy that many bytes. An instruction that cannot be decoded may, but without any decoder nothing is shown.
 func (u *Unit) PassesConstant(number uint64) bool {
-	arch, code := target.Of(u.File).Decoder(), u.File
+	arch, code := target.Of(u.File).Code, u.File
+	if arch == nil {
+		return false
+	}
 	if u.within != nil {
 		code = u.within.binary
 	}

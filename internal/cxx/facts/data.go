@@ -99,7 +99,10 @@ func storageOf(file *object.File, symbol *object.Symbol) *object.Symbol {
 	to := pointerAt(file, third)
 	first := slices.IndexFunc(file.Sections, func(s object.Section) bool { return s.Is(object.ThreadLocal) })
 	if offset := file.From(third); file.Linked() && first >= 0 && len(offset) >= 4 { // the linker left an offset
-		to = &listing.Target{Addr: file.Sections[first].Addr + uint64(binary.LittleEndian.Uint32(offset)), Here: true}
+		addr := file.Sections[first].Addr + uint64(binary.LittleEndian.Uint32(offset))
+		if at := file.SectionAt(addr); at >= 0 && file.Sections[at].Is(object.ThreadLocal) { // lld may leave an address
+			to = &listing.Target{Addr: addr, Here: true}
+		}
 	}
 	if to != nil && to.Here {
 		for storage := range file.At(to.Addr) {

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"strings"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/dwarf/die"
 )
 
@@ -28,10 +29,11 @@ func (x *index) declaredPassing(class *die.Entry, name string) Passing {
 	case passByValue:
 		return ByValue
 	}
-	passing := ByValue
+	passing, returnThis := ByValue, target.Of(x.file).ConstructorsReturnThis
 	var function die.Entry
 	for w := class.Walk(); w.Next(); {
-		if w.Tag() != dwarf.TagSubprogram || w.Has(die.Artificial) || w.Has(die.Type) || !w.Read(&function) {
+		if w.Tag() != dwarf.TagSubprogram || w.Has(die.Artificial) || w.Has(die.Type) && !returnThis ||
+			!w.Read(&function) {
 			continue
 		}
 		const defaultedInClass = 1

@@ -40,7 +40,7 @@ func (r *Result[T]) skip(image *link.Image, reason string) {
 func (r *Result[T]) canRead(image *link.Image) bool {
 	can := target.Of(image.File).Code != nil
 	if !can {
-		r.skip(image, "code for this processor is not read")
+		r.skip(image, target.NoDecoder)
 	}
 	return can
 }

@@ -3,6 +3,7 @@ package odr
 import (
 	"slices"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
@@ -90,6 +91,10 @@ func compareUses(s *meet.Scope, n *Notes, user *facts.Unit, offered map[uint64][
 		}
 	}
 	if !needsCode {
+		return found
+	}
+	if target.Of(user.File).Code == nil {
+		n.blind(target.NoDecoder, user)
 		return found
 	}
 	uses, err := user.ImportUses()

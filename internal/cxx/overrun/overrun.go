@@ -76,7 +76,7 @@ type Result struct {
 
 // The gaps.
 const (
-	noDecoder = "it follows machine code, and has no decoder for this processor"
+	noDecoder = target.NoDecoder
 	noNames   = "a static binary without symbols does not show which functions allocate"
 	tooLarge  = "a function is larger than the bound on the analysis"
 	tooDeep   = "a chain of calls is longer than the bound on the analysis"

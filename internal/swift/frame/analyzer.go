@@ -10,12 +10,7 @@ import (
 	"linkonce/internal/object"
 )
 
-const (
-	// A context starts with its parent's address, and then the address at which the parent resumes.
-	resumeOffset = 8
-
-	lostResumePoint = "the part that resumes after an await is not known"
-)
+const lostResumePoint = "the part that resumes after an await is not known"
 
 // Access is one use of the context.
 type Access = track.Access
@@ -28,10 +23,19 @@ type Trace struct {
 }
 
 // Image is the code of a Swift binary.
-type Image struct{ *track.Image }
+type Image struct {
+	*track.Image
+	word int64 // the size of a pointer
+}
 
 // NewImage indexes a linked binary, or the result of object.File.Resolved.
-func NewImage(file *object.File) *Image { return &Image{track.NewImage(file, isTaskRuntime)} }
+func NewImage(file *object.File) *Image {
+	code := track.NewImage(file, isTaskRuntime)
+	return &Image{code, int64(code.Target.PointerSize)}
+}
+
+// HeaderSize is the least that a context can be: its parent's address, and the address at which the parent resumes.
+func (im *Image) HeaderSize() uint32 { return 2 * uint32(im.word) }
 
 // Analyzer is the convention of async functions. It serves one goroutine.
 type Analyzer struct {
@@ -45,7 +49,8 @@ type Analyzer struct {
 // NewAnalyzer returns an analyzer.
 func (im *Image) NewAnalyzer() *Analyzer {
 	a := &Analyzer{Image: im}
-	options := track.Options{Alignment: allocationUnit, ReturnSlot: track.Own + resumeOffset, Library: runtimeBuffers}
+	options := track.Options{Alignment: allocationUnit, ReturnSlot: track.Own.Plus(im.word)}
+	options.Library = runtimeBuffers[im.word]
 	a.track = im.Image.NewAnalyzer((*convention)(a), options)
 	return a
 }
@@ -73,7 +78,8 @@ func (a *Analyzer) begin(d Declaration) (*track.Analyzer, instr.Reg) {
 		return a.track, a.Arch.Context
 	}
 	if a.ramps == nil {
-		a.ramps = a.Image.Image.NewAnalyzer(ramp{}, track.Options{Alignment: wordSize, Library: runtimeBuffers})
+		options := track.Options{Alignment: uint64(a.word), Library: runtimeBuffers[a.word]}
+		a.ramps = a.Image.Image.NewAnalyzer(ramp{}, options)
 	}
 	return a.ramps, a.Arch.Arguments[0]
 }
@@ -103,8 +109,8 @@ func (c *convention) Called(s *track.State, callee string, pc uint64) {
 // part of ours. With any other parent the address is someone else's, as after a callee's entry was inlined.
 func (c *convention) Stored(s *track.State, addr, v track.Value) {
 	if v == track.Own {
-		v = s.Read(addr + resumeOffset)
-	} else if s.Read(addr-resumeOffset) != track.Own {
+		v = s.Read(addr + track.Value(c.word))
+	} else if s.Read(addr-track.Value(c.word)) != track.Own {
 		return
 	}
 	if c.track.IsCode(v) {
@@ -149,7 +155,7 @@ func (c *convention) startParts(s *track.State, parts, context track.Value) (fou
 	entry := c.track.Entry(c.Arch.Context, context)
 	entry.KeepInner(s)
 	if context != track.Own {
-		entry.Write(context, wordSize, track.Own)
+		entry.Write(context, c.word, track.Own)
 	}
 	var one [1]uint64
 	for _, part := range c.track.AppendAddresses(one[:0], parts) {

@@ -21,7 +21,7 @@ const sizeSlot = allocationUnit
 // noteSize follows an allocation. In the state, a size merges with those of other paths as any value does.
 func (c *convention) noteSize(s *track.State) {
 	if _, constant := c.track.Latest.FirstArgument.Size(); constant {
-		s.Write(s.Regs[c.Arch.Result]-sizeSlot, wordSize, c.track.Latest.FirstArgument)
+		s.Write(s.Regs[c.Arch.Result]-sizeSlot, c.word, c.track.Latest.FirstArgument)
 	}
 }
 
@@ -33,7 +33,7 @@ func (c *convention) noteCall(s *track.State, callee string) {
 	if callee != "" || latest.Target == 0 || context.Kind() != track.AllocatedKind || context.Offset() != 0 {
 		return
 	}
-	if size, known := s.Read(context - sizeSlot).Size(); known && size >= HeaderSize {
+	if size, known := s.Read(context - sizeSlot).Size(); known && size >= c.HeaderSize() {
 		c.calls = append(c.calls, constantCall{pc: latest.PC, target: latest.Target, size: size})
 	}
 }

@@ -7,12 +7,12 @@ const allocationUnit = 16
 func BlockEnd(size uint32) uint32 { return (size + allocationUnit - 1) &^ (allocationUnit - 1) }
 
 // Beyond names what lies at the start of a range of offsets that reaches past a context of a size.
-func Beyond(size, start, end uint32) string {
+func (im *Image) Beyond(size, start, end uint32) string {
 	header := BlockEnd(size)
 	switch start = max(start, header); {
 	case end <= header:
 		return "padding that the task allocator happens to add"
-	case start < header+wordSize:
+	case start < header+uint32(im.word):
 		return "the next block's header, where it points to the previous allocation"
 	case start < header+allocationUnit:
 		return "the next block's header, where it points to its slab"

@@ -19,6 +19,8 @@ var zoo = []string{
 	"zoo-swift6.0-arm64e-macos/O", "zoo-swift6.0-x86_64-macos/Onone", "zoo-swift6.0-x86_64-macos/Osize",
 }
 
+const headerSize = 16
+
 func measure(t testing.TB, file *object.File) []Function {
 	functions, _ := NewImage(file).Functions(&work.Pool{Context: t.Context()}, file)
 	return functions
@@ -67,7 +69,7 @@ func TestATailCallIntoTheRuntimeIsNoAwait(t *testing.T) {
 	for callee, want := range map[string]int{"swift_task_switch": 1, "swift_once": 0} {
 		const adr, branch, ret = 0x10000040, 0x14000002, 0xd65f03c0 // adr x0, +8; b +8; ret
 		data, _ := binary.Append(nil, binary.LittleEndian, []uint64{branch<<32 | adr, ret<<32 | ret})
-		for i, size := range []uint32{HeaderSize, 64, 4 << 20} {
+		for i, size := range []uint32{headerSize, 64, 4 << 20} {
 			data, _ = binary.Append(data, binary.LittleEndian, []uint32{uint32(-16 - 8*i), size})
 		}
 		file := &object.File{
@@ -78,7 +80,7 @@ func TestATailCallIntoTheRuntimeIsNoAwait(t *testing.T) {
 			},
 			Symbols: []object.Symbol{{Name: "helper", Addr: codeAddr}, {Name: callee, Addr: codeAddr + 12}},
 		}
-		if found := measure(t, file); len(found) != want || want > 0 && found[0].ContextSize != HeaderSize {
+		if found := measure(t, file); len(found) != want || want > 0 && found[0].ContextSize != headerSize {
 			t.Errorf("through %s: %+v", callee, found)
 		}
 	}
@@ -91,7 +93,7 @@ func TestCompiledCodeIsMeasuredToWithinOneStep(t *testing.T) {
 			t.Errorf("%s: found only %d functions", path, len(functions))
 		}
 		for _, f := range functions {
-			if f.Overruns() || f.Partial != "" || f.ContextSize > HeaderSize && f.Furthest.End()+16 <= f.ContextSize {
+			if f.Overruns() || f.Partial != "" || f.ContextSize > headerSize && f.Furthest.End()+16 <= f.ContextSize {
 				t.Errorf("%s: %s uses %d of %d bytes %s", path, f.Name, f.Furthest.End(), f.ContextSize, f.Partial)
 			}
 		}

@@ -19,8 +19,6 @@ const (
 	RecordSize = 8
 	// SizeField is the offset of that size.
 	SizeField = 4
-	// HeaderSize is the least that a context can be.
-	HeaderSize = 16
 )
 
 // Function is an async function, as one record describes it.

@@ -26,7 +26,7 @@ func (im *Image) recordShapes() (records []sighting) {
 		data := im.File.Contents(i)
 		for at := -section.Addr % 4; at+RecordSize <= uint64(len(data)); at += 4 {
 			r := recordAt(section.Addr+at, data[at:])
-			if r.ContextSize < HeaderSize || r.ContextSize >= track.MaxOffset || r.ContextSize%wordSize != 0 {
+			if size := r.ContextSize; size < im.HeaderSize() || size >= track.MaxOffset || size%uint32(im.word) != 0 {
 				continue
 			}
 			if im.NearCode(r.Entry) && (im.StartsFunction(r.Entry) || im.couldBeUnlisted(r, startsBlock)) {
@@ -60,7 +60,7 @@ func holdsRecords(section string) bool {
 // losing copies in the binary, pointing to the winner's body: something must refer to the record, or it must be the
 // only one that a body in use can have.
 func (im *Image) dropLookalikes(functions []Function, parts []uint64) []Function {
-	functions = slices.DeleteFunc(functions, func(f Function) bool { return f.Name == "" && !f.actsAsync() })
+	functions = slices.DeleteFunc(functions, func(f Function) bool { return f.Name == "" && !im.actsAsync(&f) })
 	// For the entries of unnamed candidates: has a named record, or one that is large enough.
 	covered := map[uint64]bool{}
 	named := map[uint64]bool{}
@@ -110,8 +110,8 @@ func (im *Image) dropLookalikes(functions []Function, parts []uint64) []Function
 
 // actsAsync reports whether the code awaits or returns as only an async function does, and uses its context. Other code
 // never reads through the context register, which at its entry holds something of its caller's.
-func (f *Function) actsAsync() bool {
-	return f.Resumed && (f.Furthest.Size > 0 || f.ContextSize == HeaderSize)
+func (im *Image) actsAsync(f *Function) bool {
+	return f.Resumed && (f.Furthest.Size > 0 || f.ContextSize == im.HeaderSize())
 }
 
 // markUsed sets the addresses, among those asked about, that code mentions or data points to.
@@ -137,7 +137,7 @@ func (im *Image) markUsed(used map[uint64]bool) {
 			if target := relative(place, data[at:]); !section.Contains(target) && !im.NearCode(target) {
 				mark(place, target)
 			}
-			if place%wordSize == 0 && im.File.Linked() {
+			if place%uint64(im.word) == 0 && im.File.Linked() {
 				mark(place, im.File.PointerAt(place).Addr)
 			}
 		}
