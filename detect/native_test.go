@@ -90,7 +90,9 @@ func verdicts(report *detect.Report) (got []string) {
 // but for the findings of rules that say what they could not check.
 func lacksOnlyWhatNeedsCode(report *detect.Report, got, want []string) bool {
 	unchecked := blindRules(report, target.NoDecoder)
-	if len(unchecked) == 0 {
+	if len(unchecked) == 0 && !slices.ContainsFunc(report.Findings, func(f detect.Finding) bool {
+		return strings.Contains(f.Message, target.NoDecoder)
+	}) {
 		return false
 	}
 	unchecked = append(unchecked, blindRules(report, "no prototypes")...)

@@ -3,6 +3,7 @@ package odr
 import (
 	"slices"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/arch/track"
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
@@ -52,7 +53,7 @@ func compareCalls(s *meet.Scope, n *Notes) []*DeclarationConflict {
 			uses, err := caller.ImportUses()
 			n.failed(err)
 			for name, use := range uses {
-				if c := compareCall(s, user, name, use); c != nil {
+				if c := compareCall(s, n, user, name, use); c != nil {
 					c.Users = []*facts.Unit{caller}
 					found = append(found, c)
 				}
@@ -65,14 +66,19 @@ func compareCalls(s *meet.Scope, n *Notes) []*DeclarationConflict {
 		func(each *[]*DeclarationConflict) []*DeclarationConflict { return *each })...)
 }
 
-func compareCall(s *meet.Scope, user *facts.Unit, name string, use *track.ImportUse) *DeclarationConflict {
+func compareCall(s *meet.Scope, n *Notes, user *facts.Unit, name string, use *track.ImportUse) *DeclarationConflict {
 	definer := s.Definer(user, name)
-	if use.Call.Function == nil || definer == nil || definer == user || definer.IsRuntime ||
+	decoded := target.Of(user.File).Code != nil
+	if decoded && use.Call.Function == nil || definer == nil || definer == user || definer.IsRuntime ||
 		definer.Definition(name) == nil {
 		return nil
 	}
 	c := &DeclarationConflict{Definition: facts.Copy{Unit: definer, Symbol: definer.Definition(name)}, Site: &use.Call}
 	if !c.Definition.IsCode() || !c.Definition.IsStrong() { // a weak default may be replaced
+		return nil
+	}
+	if !decoded {
+		n.blind(target.NoDecoder, user)
 		return nil
 	}
 	said := definer.Defined(name)

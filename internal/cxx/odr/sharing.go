@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
@@ -144,6 +145,9 @@ func weighTail(c *TypeConflict, stores func(*facts.Unit) bool) {
 	c.Verdict = c.Lowered(compare.Likely, excuse.HiddenTail)
 	if !slices.ContainsFunc(short.Units, func(u *facts.Unit) bool { return u.PassesConstant(short.Size) }) {
 		c.Verdict = c.Lowered(compare.Possible, excuse.HiddenTail)
+		if target.Of(short.Units[0].File).Code == nil {
+			c.Why += ", and to tell " + target.NoDecoder
+		}
 	}
 }
 

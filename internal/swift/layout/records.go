@@ -15,8 +15,8 @@ var le = binary.LittleEndian
 
 // The shapes of the records, which are ABI.
 const (
-	witnessSize, witnessStride, witnessFlags = 64, 72, 80 // in a value witness table
-	witnessIncomplete                        = 1 << 22    // the runtime has yet to fill the table in
+	witnessSize, witnessStride, witnessFlags = 8, 9, 10 // in a value witness table, counted in pointers
+	witnessIncomplete                        = 1 << 22  // the runtime has yet to fill the table in
 
 	builtinRecordSize = 20 // of a builtin descriptor: name, size, alignment with flags, stride, spare values
 
@@ -25,8 +25,6 @@ const (
 
 	contextParent, contextName, contextFields = 4, 8, 16 // in a context descriptor
 	structFieldCount, structOffsetsWord       = 20, 24
-
-	word = metadata.PointerSize
 
 	structMetadata = 0x200 // the kind that metadata starts with
 )
@@ -49,17 +47,19 @@ func (r *reader) builtinDescriptor(addr uint64) Extent {
 }
 
 func (r *reader) witnessTable(addr uint64) Extent {
-	data := r.Bytes(addr, witnessFlags+4)
-	if data == nil || le.Uint32(data[witnessFlags:])&witnessIncomplete != 0 {
+	word := int(r.PointerSize())
+	data := r.Bytes(addr, witnessFlags*word+4)
+	field := func(i int) uint64 { return uint64(le.Uint32(data[i*word:])) } // no type has 4 GB
+	if data == nil || field(witnessFlags)&witnessIncomplete != 0 {
 		return Extent{}
 	}
-	return Extent{le.Uint64(data[witnessSize:]), le.Uint64(data[witnessStride:]), uint64(data[witnessFlags]) + 1}
+	return Extent{field(witnessSize), field(witnessStride), field(witnessFlags)&0xff + 1}
 }
 
 var integerWitnesses = regexp.MustCompile(`^\$sBi(8|16|32|64)_WV$`)
 
 // runtimeWitnesses returns what a table in the runtime says, which small plain types use in place of their own.
-func runtimeWitnesses(name string) Extent {
+func runtimeWitnesses(name string, word uint64) Extent {
 	switch name {
 	case "$sytWV":
 		return Extent{0, 1, 1}
@@ -109,6 +109,7 @@ func (r *reader) scalar(field uint64) string {
 // fullMetadata reads an object's full metadata: the pointer to the witnesses, the kind, the descriptor, and for a
 // struct the offsets of its fields. Newer compilers put one more word before all of it.
 func (r *reader) fullMetadata(addr uint64) (Extent, []int64) {
+	word := r.PointerSize()
 	if r.Pointer(addr+word) != metadata.Null {
 		addr += word
 	}
@@ -120,9 +121,10 @@ func (r *reader) fullMetadata(addr uint64) (Extent, []int64) {
 
 // valueMetadata reads the metadata of a struct or an enum, from the address of its kind.
 func (r *reader) valueMetadata(start uint64) (extent Extent, offsets []int64) {
+	word := r.PointerSize()
 	witnesses := r.Pointer(start - word)
 	if extent = r.witnessTable(witnesses.Addr); witnesses.Addr == metadata.Nowhere {
-		extent = runtimeWitnesses(witnesses.Symbol)
+		extent = runtimeWitnesses(witnesses.Symbol, word)
 	}
 	descriptor := r.Pointer(start + word).Addr
 	if descriptor == metadata.Nowhere || r.Word(start) != structMetadata {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/blacktop/go-macho/types/swift"
 
+	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
 )
 
@@ -15,9 +16,6 @@ const Nowhere = 1 << 62
 
 // MaxName is far longer than any real name.
 const MaxName = 4096
-
-// PointerSize is that of every target that is read.
-const PointerSize = 8
 
 // Reader follows the pointers of an object by its relocations, and those of an image by their values.
 type Reader struct {
@@ -33,6 +31,9 @@ type Ref struct {
 
 // Null is the Ref of a pointer that leads nowhere.
 var Null = Ref{Addr: Nowhere}
+
+// PointerSize is that of the file's target.
+func (r *Reader) PointerSize() uint64 { return target.Of(r.File).PointerSize }
 
 // Damaged records what is wrong with the record at an address.
 func (r *Reader) Damaged(addr uint64, cause string) {
