@@ -137,12 +137,12 @@ func (c *Record) witnesses(protocol *layout.Declared) (all []metadata.Ref, known
 		return all, true
 	}
 	table := r.Relative(c.Addr + patternField)
-	if protocol == nil || r.Bytes(table, (1+protocol.Requirements())*metadata.PointerSize) == nil {
+	if protocol == nil || r.Bytes(table, (1+protocol.Requirements())*int(r.PointerSize())) == nil {
 		// A protocol of a library with evolution lists its witnesses, if it has any.
 		return nil, protocol == nil && table == metadata.Nowhere
 	}
 	for i := range uint64(protocol.Requirements()) {
-		all = append(all, r.Pointer(table+(1+i)*metadata.PointerSize))
+		all = append(all, r.Pointer(table+(1+i)*r.PointerSize()))
 	}
 	return all, true
 }

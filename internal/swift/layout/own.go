@@ -16,11 +16,12 @@ import (
 
 // More of the shapes of the records.
 const (
-	witnessDestroy  = 8
+	witnessDestroy  = 1
 	witnessNotPlain = 1 << 16
 
 	contextAccessor                   = 12
 	classFieldCount, classOffsetsWord = 36, 40
+	classSizesSize                    = 24 // in a class's metadata, the flags and sizes before the descriptor
 	enumPayloadCases, enumEmptyCases  = 20, 24
 	protocolSignature, protocolCount  = 12, 16
 	protocolHeader, genericCondition  = 24, 12
@@ -41,20 +42,20 @@ type Value struct {
 // ValueAt reads the metadata that a type's symbol names.
 func ValueAt(file *object.File, addr uint64) (Value, error) {
 	r := newReader(file)
-	v := Value{Destroy: metadata.Nowhere}
+	v, word := Value{Destroy: metadata.Nowhere}, r.PointerSize()
 	v.Extent, _ = r.valueMetadata(addr)
 	switch table := r.Pointer(addr - word); {
 	case table.Addr == metadata.Nowhere:
 		v.Trivial = integerWitnesses.MatchString(table.Symbol)
 		v.Single = !v.Trivial && v.Size == word
-	case r.Bytes(table.Addr, witnessFlags+4) == nil && r.File.SectionAt(table.Addr) < 0:
+	case r.Bytes(table.Addr, witnessFlags*int(word)+4) == nil && r.File.SectionAt(table.Addr) < 0:
 		r.Damaged(addr, "the value witnesses of a Swift type lie outside the file")
 	case v.Size > v.Stride:
 		r.Damaged(table.Addr, "a Swift type is larger than its stride")
 		return Value{}, r.Err
 	default:
-		v.Trivial = r.Word(table.Addr+witnessFlags)&witnessNotPlain == 0
-		v.Destroy = r.Pointer(table.Addr + witnessDestroy).Addr
+		v.Trivial = r.Word(table.Addr+witnessFlags*word)&witnessNotPlain == 0
+		v.Destroy = r.Pointer(table.Addr + witnessDestroy*word).Addr
 	}
 	return v, r.Err
 }
@@ -76,11 +77,12 @@ func (r *reader) metadataOf(descriptor uint64) uint64 {
 		}
 	}
 	// The descriptor is the second word of a value's metadata. A class has more before it, with Objective-C or not.
-	words := []uint64{1}
+	word := r.PointerSize()
+	offsets := []uint64{word}
 	if r.isClass(descriptor) {
-		words = []uint64{5, 8}
+		offsets = []uint64{2*word + classSizesSize, 5*word + classSizesSize}
 	}
-	if slices.ContainsFunc(words, func(at uint64) bool { return r.Pointer(addr+at*word).Addr == descriptor }) &&
+	if slices.ContainsFunc(offsets, func(at uint64) bool { return r.Pointer(addr+at).Addr == descriptor }) &&
 		r.Pointer(addr-word) != metadata.Null { // its value witnesses
 		return addr
 	}
@@ -99,10 +101,10 @@ func (r *reader) storage(descriptor uint64) (extent Extent, offsets []int64) {
 	} else if !r.isClass(descriptor) {
 		return r.valueMetadata(start)
 	}
-	count := int(min(r.Word(descriptor+classFieldCount), maxFields))
-	data := r.Bytes(start+word*uint64(r.Word(descriptor+classOffsetsWord)), word*count)
+	count, word := int(min(r.Word(descriptor+classFieldCount), maxFields)), r.PointerSize()
+	data := r.Bytes(start+word*uint64(r.Word(descriptor+classOffsetsWord)), int(word)*count)
 	for ; len(data) > 0; data = data[word:] {
-		offsets = append(offsets, int64(le.Uint64(data)))
+		offsets = append(offsets, int64(le.Uint32(data)))
 	}
 	return Extent{}, offsets
 }

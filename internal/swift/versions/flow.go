@@ -8,10 +8,9 @@ import (
 	"linkonce/internal/arch/target"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/swift/mangling"
-	"linkonce/internal/swift/metadata"
 )
 
-const word, fieldOffsetSize = metadata.PointerSize, 4
+const fieldOffsetSize = 4
 
 // maxSteps is far above what any real helper takes. One that takes more is not understood.
 const maxSteps = 1 << 20
@@ -20,7 +19,8 @@ const maxSteps = 1 << 20
 type flow struct {
 	footprint
 	arch   *instr.Arch
-	values int // how many of the first arguments point to values. The others are metadata.
+	word   int64 // the size of a pointer
+	values int   // how many of the first arguments point to values. The others are metadata.
 	lost   bool
 	steps  int
 	active []uint64 // the functions that are being followed
@@ -30,7 +30,8 @@ type flow struct {
 
 // footprintOf reads what a helper or a value witness takes its type to be.
 func footprintOf(function facts.Copy, kind mangling.Helper) (footprint, error) {
-	f := &flow{arch: target.Of(function.File).Decoder(), values: 1, bodies: map[uint64]*facts.Body{}}
+	t := target.Of(function.File)
+	f := &flow{arch: t.Decoder(), word: int64(t.PointerSize), values: 1, bodies: map[uint64]*facts.Body{}}
 	if kind == mangling.Copies || kind == mangling.Moves {
 		f.values = 2
 	}
@@ -38,7 +39,7 @@ func footprintOf(function facts.Copy, kind mangling.Helper) (footprint, error) {
 	entry.set(f.arch.Stack, value{{kind: onStack}})
 	for i, register := range f.arch.Arguments {
 		if entry.set(register, value{{kind: pointer, argument: i}}); kind == mangling.ByValue {
-			entry.set(register, value{{kind: content, offset: int64(i) * word}})
+			entry.set(register, value{{kind: content, offset: int64(i) * f.word}})
 		}
 	}
 	if kind == mangling.ByValue {
@@ -50,7 +51,7 @@ func footprintOf(function facts.Copy, kind mangling.Helper) (footprint, error) {
 	understood := !f.lost && !f.asks && f.lastField == 0
 	f.complete = understood && kind != mangling.Moves
 	if understood && f.values == 2 {
-		f.most = (f.least + word - 1) &^ (word - 1) // the padding at the end of a C struct need not be copied
+		f.most = (f.least + f.word - 1) &^ (f.word - 1) // the padding at the end of a C struct need not be copied
 	}
 	return f.footprint, f.err
 }

@@ -90,7 +90,7 @@ func (f *flow) touch(at value, size int64, mayBeWidened bool) {
 		if o.kind == pointer && o.argument < f.values {
 			end := o.offset + size
 			if mayBeWidened {
-				end = (end-1)&^(word-1) + 1
+				end = (end-1)&^(f.word-1) + 1
 			}
 			f.least = max(f.least, end)
 		}
@@ -100,7 +100,7 @@ func (f *flow) touch(at value, size int64, mayBeWidened bool) {
 func (f *flow) load(at value, s *state) value {
 	if slot, is := at.only(onStack); is {
 		if beyond := slot - f.arch.ReturnAddressSize; f.values == 0 && beyond >= 0 { // an argument
-			return value{{kind: content, offset: int64(len(f.arch.Arguments))*word + beyond}}
+			return value{{kind: content, offset: int64(len(f.arch.Arguments))*f.word + beyond}}
 		}
 		return s.stack[slot]
 	}
@@ -197,7 +197,7 @@ func (f *flow) count(operand value, as originKind) {
 	for _, o := range operand {
 		if o.kind == as && o.argument < max(f.values, 1) && o.offset >= 0 {
 			f.references = append(f.references, o.offset)
-			f.least = max(f.least, o.offset+word)
+			f.least = max(f.least, o.offset+f.word)
 		} else if o.kind != number {
 			f.lost = true
 		}
