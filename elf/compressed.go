@@ -5,10 +5,12 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
+	"linkonce/internal/memory"
 	"linkonce/internal/object"
 )
 
@@ -71,6 +73,11 @@ func (r *reader) Inflate(section int) ([]byte, error) {
 	if method != elf.COMPRESS_ZLIB && method != elf.COMPRESS_ZSTD {
 		return nil, f.Unsupported("its debug sections are compressed by an unknown method")
 	}
+	if size > spillFrom && f.Kind != object.Relocatable {
+		if spilled := r.spill(section, method, stored, size); spilled != nil && uint64(len(spilled.Data)) == size {
+			return spilled.Data, nil
+		}
+	}
 	inflated, err := inflate(method, stored, size)
 	if err != nil {
 		return nil, f.Damaged(s.Offset, "the section %s cannot be inflated: %v", s.Name, err)
@@ -81,24 +88,55 @@ func (r *reader) Inflate(section int) ([]byte, error) {
 	return inflated, nil
 }
 
-// inflate stops one byte past the stated size.
-func inflate(method elf.CompressionType, stored []byte, size uint64) ([]byte, error) {
-	var stream io.Reader
-	if method == elf.COMPRESS_ZSTD {
-		decoder, err := zstd.NewReader(bytes.NewReader(stored),
-			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-		if err != nil {
-			return nil, err
-		}
-		defer decoder.Close()
-		stream = decoder
-	} else {
-		var err error
-		if stream, err = zlib.NewReader(bytes.NewReader(stored)); err != nil {
-			return nil, err
+// spillFrom is the size from which a section is inflated once, into a file. It is read in several passes, and those of
+// all of a program's libraries would not fit in memory together.
+const spillFrom = 1 << 20
+
+func (r *reader) spill(section int, method elf.CompressionType, stored []byte, size uint64) *memory.Spilled {
+	once, _ := r.spilled.LoadOrStore(section, sync.OnceValue(func() (spilled *memory.Spilled) {
+		defer r.file.Release(stored)
+		// inflate meets any damage again, and names it.
+		_ = decompress(method, stored, size, func(stream io.Reader) error {
+			spilled = memory.Spill(stream)
+			return nil
+		})
+		return spilled
+	}))
+	return once.(func() *memory.Spilled)()
+}
+
+// ReleaseInflated implements object.Inflater.
+func (r *reader) ReleaseInflated() {
+	for _, once := range r.spilled.Range {
+		if spilled := once.(func() *memory.Spilled)(); spilled != nil {
+			memory.Evict(spilled.Data)
 		}
 	}
+}
+
+func inflate(method elf.CompressionType, stored []byte, size uint64) ([]byte, error) {
 	inflated := bytes.NewBuffer(make([]byte, 0, min(size, likelyRatio*uint64(len(stored)))+bytes.MinRead))
-	_, err := inflated.ReadFrom(io.LimitReader(stream, int64(size)+1))
+	err := decompress(method, stored, size, func(stream io.Reader) error {
+		_, err := inflated.ReadFrom(stream)
+		return err
+	})
 	return inflated.Bytes(), err
+}
+
+// decompress hands on a stream that stops one byte past the stated size.
+func decompress(method elf.CompressionType, stored []byte, size uint64, read func(io.Reader) error) error {
+	if method != elf.COMPRESS_ZSTD {
+		stream, err := zlib.NewReader(bytes.NewReader(stored))
+		if err != nil {
+			return err
+		}
+		return read(io.LimitReader(stream, int64(size)+1))
+	}
+	stream, err := zstd.NewReader(bytes.NewReader(stored),
+		zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	return read(io.LimitReader(stream, int64(size)+1))
 }

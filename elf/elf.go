@@ -35,6 +35,7 @@ type reader struct {
 
 	inflatedOnce sync.Once
 	inflated     uint64
+	spilled      sync.Map // from a large section to the func() *memory.Spilled that inflates it once
 	dynamicOnce  sync.Once
 	dynamic      []dynamicRelocs
 	dynamicErr   error

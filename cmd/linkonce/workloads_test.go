@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"linkonce/internal/memory"
@@ -19,10 +20,11 @@ func BenchmarkWorkloads(b *testing.B) {
 	for _, linked := range built {
 		b.Run(filepath.Base(filepath.Dir(linked)), func(b *testing.B) {
 			b.Chdir(filepath.Dir(linked))
-			args := []string{"scan", "linked", "--objects", "linked.objects"}
-			if _, err := os.Stat("build"); err == nil {
-				args = []string{"scan", "build"}
+			scanned, err := os.ReadFile("scanned")
+			if err != nil {
+				b.Fatal(err)
 			}
+			args := append([]string{"scan"}, strings.Fields(string(scanned))...)
 			for b.Loop() {
 				if status := run(b.Context(), args, nil, io.Discard, io.Discard); status > statusFindings {
 					b.Fatal("the scan ended with status", status)

@@ -33,6 +33,9 @@ func Evict(pages []byte) {
 	}
 }
 
+// Spilled is the result of Spill. Data is valid for as long as the Spilled can be reached.
+type Spilled struct{ Data []byte }
+
 // Ending is set by a process that exits after its one scan. The system then unmaps all files at once, which is quicker.
 var Ending atomic.Bool
 

@@ -5,6 +5,7 @@
 package object
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -130,6 +131,24 @@ func (f *File) AllSymbols(yield func(int, *Symbol) bool) {
 		if !yield(i, &f.Symbols[i]) {
 			return
 		}
+	}
+}
+
+// Inflater is the Details of a format that keeps large sections once it has decompressed them.
+type Inflater interface {
+	// ReleaseInflated drops their pages from memory.
+	ReleaseInflated()
+}
+
+// ReleaseDebug is Release for all of an image's debug information.
+func (f *File) ReleaseDebug() {
+	for i := range f.Sections {
+		if !f.Sections[i].Is(Loaded) && strings.HasPrefix(f.Sections[i].Name, ".debug_") {
+			f.Release(f.Contents(i))
+		}
+	}
+	if inflater, ok := f.Details.(Inflater); ok {
+		inflater.ReleaseInflated()
 	}
 }
 

@@ -129,10 +129,10 @@ func (d *Debug) split(file *object.File) []*Debug {
 		home := of(f.home())
 		home.functions = append(home.functions, f)
 		for symbol := range file.At(f.key) {
-			if f.external && cxxname.IsMangled(symbol.Name) && !(Copy{OfObject(file), symbol}).IsFolded() {
-				named := f
-				named.key = NameKey(symbol.Name)
-				home.inlined = append(home.inlined, named)
+			// Only a function that is also described elsewhere can have been written in two places.
+			if f.external && (d.Inlined(symbol.Name) != nil || only(d.functions, f.key) == nil) &&
+				cxxname.IsMangled(symbol.Name) && !(Copy{OfObject(file), symbol}).IsFolded() {
+				home.noteInlined(symbol.Name, f)
 			}
 		}
 	}

@@ -38,6 +38,7 @@ type Debug struct {
 
 	compilations []compilation             // in order of place
 	variables    map[uint64]*object.Symbol // of an image: the external ones, by NameKey
+	places       map[place]bool            // of inlined, while an image is read
 }
 
 // TypeRef stands for one definition of a type with linkage. Equal hashes mean equal layouts;
@@ -140,6 +141,9 @@ var debugs object.Memo[*Debug]
 
 func readDebug(file *object.File) *Debug {
 	d := &Debug{Merged: file.Kind == object.DebugOnly && file.Traits().DebugBundles}
+	if file.Kind != object.Relocatable {
+		d.places = map[place]bool{}
+	}
 	methods := methodsOf(file)
 	unsized := !file.Traits().SizedSymbols
 	err := eachPart(file, unsized, func(x *index) {
@@ -163,7 +167,7 @@ func readDebug(file *object.File) *Debug {
 	if _, damaged := errors.AsType[*object.FormatError](err); damaged {
 		return &Debug{Err: err}
 	}
-	d.Err = err
+	d.Err, d.places = err, nil
 	d.sort()
 	return d
 }

@@ -22,8 +22,7 @@ func (d *Debug) addFunctions(x *index) {
 				if x.file.Kind == object.Relocatable || x.file.SectionAt(addr) >= 0 && addr != 0 {
 					d.functions = append(d.functions, f)
 				} else if name := x.symbolOf(*e); f.external && cxxname.IsMangled(name) {
-					f.key = NameKey(name)
-					d.inlined = append(d.inlined, f)
+					d.noteInlined(name, f)
 				}
 			}
 		}
@@ -57,8 +56,24 @@ func (d *Debug) addInlined(x *index) {
 			continue
 		}
 		if f := x.definition(*e); f.Source != nil && f.Line > 0 {
-			f.key = NameKey(name)
-			d.inlined = append(d.inlined, f)
+			d.noteInlined(name, f)
+		}
+	}
+}
+
+// place is a function, by its NameKey, at one line of one file.
+type place struct {
+	key  uint64
+	path string
+	line int32
+}
+
+// noteInlined keeps one entry for each place. Every compilation of an image repeats those of its headers.
+func (d *Debug) noteInlined(symbol string, f Definition) {
+	f.key = NameKey(symbol)
+	if at := (place{f.key, f.Source.Path, f.Line}); !d.places[at] {
+		if d.inlined = append(d.inlined, f); d.places != nil {
+			d.places[at] = true
 		}
 	}
 }

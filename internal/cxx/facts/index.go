@@ -31,6 +31,8 @@ type index struct {
 	fields       []placed // members and bases of C++ classes
 	externals    []placed // functions and variables with linkage, outside any class
 	hasTypes     bool
+	units        []*die.Unit // that were walked
+	strayed      bool        // a type in another was asked for
 	anyOptimized bool
 	depth        int // of the recursion over types
 	scratch      []byte
@@ -92,15 +94,15 @@ func isRecord(tag dwarf.Tag) bool {
 
 // fill walks the units, and reuses the lists of the last ones.
 // With statics it also enters C++ functions, for their static locals.
-func (x *index) fill(file *object.File, data *die.Data, part int32, statics bool) {
+func (x *index) fill(file *object.File, data *die.Data, part int32, statics bool, units []*die.Unit) {
 	*x = index{
-		file: file, data: data, part: part, pointerSize: target.Of(file).PointerSize,
+		file: file, data: data, part: part, units: units, pointerSize: target.Of(file).PointerSize,
 		compilers: map[*die.Unit]producer.Compiler{},
 		scopes:    x.scopes[:0], functions: x.functions[:0], codeless: x.codeless[:0], variables: x.variables[:0],
 		typedefs: x.typedefs[:0], fields: x.fields[:0], externals: x.externals[:0], scratch: x.scratch,
 	}
 	x.scopes = append(x.scopes, scope{resolved: true}, scope{resolved: true, identity: identity{private: true}})
-	for _, u := range data.Units {
+	for _, u := range units {
 		if language := u.Language(); language == die.CXX || language == die.C {
 			x.walk(u, language == die.CXX, statics || language == die.C) // C also declares externals in functions
 		}
@@ -191,6 +193,10 @@ func (x *index) scopeAt(at die.Ref) int32 {
 	i := sort.Search(len(scopes), func(i int) bool { return scopes[i].at >= at })
 	if i < len(scopes) && scopes[i].at == at {
 		return int32(i + firstScope)
+	}
+	var e die.Entry
+	if len(x.units) < len(x.data.Units) && x.data.Read(at, &e) && !slices.Contains(x.units, e.Unit) {
+		x.strayed = true
 	}
 	return localScope
 }

@@ -43,7 +43,7 @@ func (x *index) misplacedLocals(nesting NestingAt) map[int32]bool {
 			}
 		}
 	}
-	for _, u := range x.data.Units {
+	for _, u := range x.units {
 		// GCC nests the local types of every function that it emits.
 		if u.Language() == die.CXX && x.compilerOf(u).IsClang() {
 			f.followResults(u)

@@ -42,6 +42,7 @@ func readOutlines(file *object.File, wanted []Spot, _ NestingAt) ([]*Outline, er
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
 	parts, err := w.Load(file)
+	defer w.Close()
 	outlines := make([]*Outline, len(wanted))
 	units := map[*die.Unit][]*Outline{}
 	for i, spot := range wanted {

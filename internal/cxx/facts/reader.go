@@ -70,15 +70,44 @@ func (r *Reader[T]) Read(pool *work.Pool, spots []Spot, nesting NestingAt) ([]*T
 func describeEach[T any](describe func(*describer, die.Ref) *T) func(*object.File, []Spot, NestingAt) ([]*T, error) {
 	return func(file *object.File, wanted []Spot, nesting NestingAt) ([]*T, error) {
 		described := make([]*T, len(wanted))
-		return described, eachPart(file, false, func(x *index) {
-			d := newDescriber(x, nesting)
-			for i, spot := range wanted {
-				if spot.part == x.part {
-					described[i] = describe(d, spot.at)
+		return described, eachData(file, func(x *index, data *die.Data, part int32) {
+			// An image has thousands of compilations. One is enough, unless it refers to others.
+			describeIn := func(units []*die.Unit, first, end die.Ref) (complete bool) {
+				x.fill(file, data, part, false, units)
+				d := newDescriber(x, nesting)
+				for i, spot := range wanted {
+					if spot.part == part && spot.at >= first && spot.at < end {
+						described[i] = describe(d, spot.at)
+					}
+				}
+				return !x.strayed
+			}
+			for _, u := range unitsHolding(data, part, wanted) {
+				if file.Kind == object.Relocatable ||
+					!describeIn(withImports(u), u.Root.At, u.Root.At+die.Ref(u.Size())) {
+					describeIn(data.Units, 0, ^die.Ref(0))
+					return
 				}
 			}
 		})
 	}
+}
+
+// unitsHolding returns the compilations that have some spots, which are in order.
+func unitsHolding(data *die.Data, part int32, spots []Spot) (units []*die.Unit) {
+	var e die.Entry
+	for _, spot := range spots {
+		if spot.part == part && data.Read(spot.at, &e) {
+			units = append(units, e.Unit)
+		}
+	}
+	return slices.Compact(units)
+}
+
+func withImports(u *die.Unit) []*die.Unit {
+	units := append(u.Imports(), u)
+	slices.SortFunc(units, func(a, b *die.Unit) int { return cmp.Compare(a.Root.At, b.Root.At) })
+	return units
 }
 
 // Listing is a further pass over all of a file's debug information, for what few scans need.
@@ -133,14 +162,24 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // eachPart indexes a file's own debug information, and then that of each file that it refers to.
 func eachPart(file *object.File, statics bool, visit func(x *index)) error {
+	return eachData(file, func(x *index, data *die.Data, part int32) {
+		x.fill(file, data, part, statics, data.Units)
+		visit(x)
+	})
+}
+
+func eachData(file *object.File, visit func(x *index, data *die.Data, part int32)) error {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
 	parts, err := w.Load(file)
+	defer w.Close()
 	for part, data := range parts {
-		w.index.fill(file, data, int32(part), statics)
-		visit(&w.index)
-		w.index.file, w.index.data, w.index.compilers = nil, nil, nil
+		visit(&w.index, data, int32(part))
+		w.index.file, w.index.data, w.index.compilers, w.index.units = nil, nil, nil, nil
 		err = errors.Join(err, data.Err())
+	}
+	if file.Kind != object.Relocatable { // the next object needs far less
+		w.index = index{}
 	}
 	return err
 }

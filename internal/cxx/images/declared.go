@@ -45,7 +45,9 @@ func declaredIn(at link.Copy) *Declared {
 
 func readDeclared(file *object.File) map[uint64]*Declared {
 	found := map[uint64]*Declared{}
-	parts, _ := new(die.Loader).Load(file) // the rules for types report damage
+	var loader die.Loader
+	defer loader.Close()
+	parts, _ := loader.Load(file) // the rules for types report damage
 	for _, data := range parts {
 		constants := constantTypes{data, map[die.Ref]bool{}}
 		for _, unit := range data.Units {

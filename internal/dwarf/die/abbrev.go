@@ -140,7 +140,8 @@ var standardForms = [...]form{
 	0x17: {number, offsetWide}, 0x18: {block, ulebWide}, formFlagPresent: {number, 0}, 0x1a: {strIndex, ulebWide},
 	0x1b: {addrIndex, ulebWide}, 0x1c: {supplementRef, 4}, 0x1d: {supplementStr, offsetWide}, 0x1e: {tooWide, 16},
 	0x1f: {lineStrOffset, offsetWide}, 0x20: {signatureRef, 8}, 0x22: {number, ulebWide},
-	0x23: {listIndex, ulebWide}, 0x24: {supplementRef, 8}, 0x25: {strIndex, 1}, 0x26: {strIndex, 2}, 0x27: {strIndex, 3},
+	0x23: {listIndex, ulebWide}, 0x24: {supplementRef, 8}, 0x25: {strIndex, 1}, 0x26: {strIndex, 2},
+	0x27: {strIndex, 3},
 	0x28: {strIndex, 4}, 0x29: {addrIndex, 1}, 0x2a: {addrIndex, 2}, 0x2b: {addrIndex, 3}, 0x2c: {addrIndex, 4},
 }
 
@@ -207,6 +208,11 @@ type abbrevArena struct {
 func (d *Data) readAbbrevs(key abbrevKey) *abbrevTable {
 	c := cursorAt(d.abbrev, key.offset)
 	arena := &d.loader.abbrevs
+	// An image has thousands of tables, and growing would copy them all.
+	const roomForOne, chunk = 1 << 10, 1 << 14
+	if len(arena.entries) > chunk-roomForOne {
+		*arena = abbrevArena{make([]abbrev, 0, chunk), make([]field, 0, cap(arena.fields))}
+	}
 	start := len(arena.entries)
 	entries, fields := append(arena.entries, abbrev{}), arena.fields
 	for code := c.uleb(); code != 0 && d.err == nil; code = c.uleb() {

@@ -66,6 +66,14 @@ func (l *Loader) Load(file *object.File) ([]*Data, error) {
 	return parts, cmp.Or(d.err, d.lacks)
 }
 
+// Close ends the use of what was loaded last. A large file's pages then no longer count as memory in use.
+func (l *Loader) Close() {
+	if file := l.data.file; file != nil && file.Kind != object.Relocatable {
+		file.ReleaseDebug()
+		*l = Loader{} // the next object needs far less
+	}
+}
+
 func (d *Data) isSwift() bool {
 	return d.file.Kind == object.Relocatable && len(d.Units) > 0 && d.Units[0].Language() == Swift
 }

@@ -114,12 +114,3 @@ func (l *Loader) makeRoom(start, more int) int {
 	l.arena = append(make([]byte, 0, (len(l.arena)+more)*3/2), kept...)
 	return 0
 }
-
-// Release says that the debug information will not be read again soon.
-func (d *Data) Release() {
-	for _, kind := range []section{debugInfo, debugStr, debugLine} {
-		if indexes := d.sections[kind].indexes; len(indexes) == 1 {
-			d.file.Release(d.file.Contents(indexes[0]))
-		}
-	}
-}
