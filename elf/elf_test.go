@@ -187,3 +187,19 @@ func built(s testutil.Scratch, path string) *object.File {
 	s.Must(err)
 	return file
 }
+
+func TestALargeCompressedSectionIsInflatedOnceAndSurvivesARelease(t *testing.T) {
+	s := testutil.Enter(t)
+	s.Write("big.s", ".section .debug_str,\"\",@progbits\n.fill 3000000,1,0x61\n")
+	s.Run("gcc -shared -nostdlib -Wl,--compress-debug-sections=zlib big.s -o big.so")
+	file, err := elf.Parse("big.so", []byte(s.Read("big.so")))
+	s.Must(err)
+	section := file.SectionNamed(".debug_str")
+	first, err := file.Inflate(section)
+	s.Must(err)
+	file.ReleaseDebug()
+	second, err := file.Inflate(section)
+	if err != nil || &first[0] != &second[0] || !bytes.Equal(first, bytes.Repeat([]byte("a"), 3000000)) {
+		t.Errorf("%d and %d bytes, %v", len(first), len(second), err)
+	}
+}

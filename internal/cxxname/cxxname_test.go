@@ -82,3 +82,22 @@ func TestAs(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// A quick test may only rule out what the tree would.
+func TestQuickTestsAgreeWithTheTree(t *testing.T) {
+	for _, symbol := range []string{
+		"main", "_ZN3SQL5queryEv", "_ZN2C12C2C1ERKS0_", "_ZN3BoxIiED2Ev", "_ZN3Box3getIiEET_v", "_ZN1BCI11AEi",
+		"_ZN4ItemD0Ev", "_ZN3BoxC2B2v1Ev", "_Z4stepIlEvT_", "_ZNSt6vectorIiSaIiEE5clearEv", "_Z3use3BoxIiE",
+	} {
+		name := Parse(symbol)
+		hasVariants := name.Role == Constructor || name.Role == Destructor
+		if hasVariants && !MayHaveVariants(symbol) || IsPlainlyTemplate(symbol) && !name.Template ||
+			name.Template && name.IsUsers() && !MayBeTemplate(symbol) ||
+			InStandard(symbol) != (name.Origin == Standard) {
+			t.Errorf("%s: %s", symbol, describe(name))
+		}
+	}
+	if !IsPlainlyTemplate("_ZN3BoxIiED2Ev") || MayHaveVariants("_ZN3SQL5queryEv") || MayBeTemplate("_Z4stepi") {
+		t.Error("nothing is ruled out")
+	}
+}

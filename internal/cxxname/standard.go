@@ -33,3 +33,23 @@ func MayBeTemplate(symbol string) bool {
 	start := strings.IndexByte(symbol, 'I')
 	return KindOf(symbol) == Entity && start >= 0 && strings.IndexByte(symbol[start:], 'E') >= 0 && !InStandard(symbol)
 }
+
+// IsPlainlyTemplate is a quick test before Parse: it holds where template arguments follow the first scopes.
+func IsPlainlyTemplate(symbol string) bool {
+	rest := strings.TrimLeft(strings.TrimPrefix(symbol, prefixes[Entity]), "NKVRO")
+	for identifier := "?"; identifier != ""; {
+		identifier, rest = cutSourceName(rest)
+	}
+	return strings.HasPrefix(rest, "I")
+}
+
+// MayHaveVariants is the quick test before Parse for a constructor or a destructor, which has several symbols.
+func MayHaveVariants(symbol string) bool {
+	for i := 0; i+2 < len(symbol); i++ {
+		if c, next := symbol[i], symbol[i+1]; (c == 'C' || c == 'D') && (next >= '0' && next <= '5' || next == 'I') &&
+			(next == 'I' || strings.IndexByte("EIB", symbol[i+2]) >= 0) {
+			return KindOf(symbol) == Entity
+		}
+	}
+	return false
+}

@@ -113,7 +113,7 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 	add := func(result *overrun.Result, fileAt func(pc uint64) *object.File) {
 		for _, o := range result.Allocations {
 			if o.Name != "new" || o.First == nil || o.Overrun() ||
-				cxxname.Parse(o.First.Name()).Role != cxxname.Constructor ||
+				facts.OwnerKey(o.First.Name()) == 0 || !cxxname.IsConstructor(o.First.Name()) ||
 				isFolded(o.First) {
 				continue
 			}

@@ -124,7 +124,7 @@ func (b *Body) add(u Use) {
 
 // Entity returns one name for the several symbols of a constructor or a destructor, and any other as it is.
 func Entity(symbol string) string {
-	if cxxname.KindOf(symbol) == cxxname.Entity {
+	if cxxname.MayHaveVariants(symbol) {
 		if name := cxxname.Parse(symbol); name.Role == cxxname.Constructor || name.Role == cxxname.Destructor {
 			return name.Signature().Spelling
 		}

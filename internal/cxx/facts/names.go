@@ -99,7 +99,7 @@ func integerWeight(word string) (weight byte, isInteger bool) {
 // OwnerKey returns the key of the class or namespace that a symbol is a member of, or 0 if that is a template
 // or there is none.
 func OwnerKey(symbol string) uint64 {
-	if cxxname.KindOf(symbol) != cxxname.Entity || cxxname.InStandard(symbol) {
+	if cxxname.KindOf(symbol) != cxxname.Entity || cxxname.InStandard(symbol) || cxxname.IsPlainlyTemplate(symbol) {
 		return 0
 	}
 	name := cxxname.Parse(symbol)

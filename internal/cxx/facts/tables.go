@@ -62,7 +62,8 @@ func (u *Unit) Derivations() ([]Derivation, error) {
 		bases := u.Symbols().Bases
 		for i := 0; i < len(u.File.Symbols) && len(bases) > 0 && all.err == nil; i++ {
 			info := &u.File.Symbols[i]
-			if !info.Defined() || cxxname.KindOf(info.Name) != cxxname.TypeInfo {
+			if !info.Defined() || u.File.IsCode(info) || cxxname.KindOf(info.Name) != cxxname.TypeInfo ||
+				!mayReferTo(u.File, info, bases) {
 				continue
 			}
 			var base string
@@ -79,6 +80,18 @@ func (u *Unit) Derivations() ([]Derivation, error) {
 		return all
 	})
 	return known.found, known.err
+}
+
+// mayReferTo is the quick test that most type information fails: template instances have a section each, and nearly
+// all derive from classes of their own file.
+func mayReferTo(file *object.File, symbol *object.Symbol, names []string) bool {
+	if file.Linked() || !file.Sections[symbol.Section].Is(object.Grouped) {
+		return true
+	}
+	relocs, err := file.ReadRelocs(nil, int(symbol.Section))
+	return err != nil || slices.ContainsFunc(relocs, func(r object.Reloc) bool {
+		return r.Symbol != object.NoSymbol && slices.Contains(names, file.Symbols[r.Symbol].Name)
+	})
 }
 
 // firstBase reads from type information that of the base at the start of its class, or returns "".
