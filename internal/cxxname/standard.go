@@ -36,11 +36,12 @@ func MayBeTemplate(symbol string) bool {
 
 // IsPlainlyTemplate is a quick test before Parse: it holds where template arguments follow the first scopes.
 func IsPlainlyTemplate(symbol string) bool {
-	rest := strings.TrimLeft(strings.TrimPrefix(symbol, prefixes[Entity]), "NKVRO")
-	for identifier := "?"; identifier != ""; {
+	rest, nested := strings.CutPrefix(symbol, "_ZN")
+	rest = strings.TrimLeft(rest, "KVRO")
+	for identifier := "?"; nested && identifier != ""; {
 		identifier, rest = cutSourceName(rest)
 	}
-	return strings.HasPrefix(rest, "I")
+	return nested && strings.HasPrefix(rest, "I")
 }
 
 // MayHaveVariants is the quick test before Parse for a constructor or a destructor, which has several symbols.

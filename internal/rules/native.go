@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"linkonce/internal/cxx/compare"
-	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
@@ -22,11 +21,10 @@ import (
 var native = &run.Analysis[*meet.Scope]{
 	Name: "debug information", For: run.LinksAndPrograms,
 	Compute: func(s *run.Subject) *meet.Scope {
-		texts := run.Cache[ctext.Reader](s.Run)
 		if s.Program != nil {
-			return meet.InProgram(s.Pool, texts, s.Program)
+			return meet.InProgram(s.Pool, &s.Texts, s.Program)
 		}
-		return meet.InLink(s.Pool, texts, s.Link)
+		return meet.InLink(s.Pool, &s.Texts, s.Link)
 	},
 }
 

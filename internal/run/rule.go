@@ -63,12 +63,6 @@ func (a *Analysis[T]) prepare(s *Subject) {
 	}
 }
 
-// Cache returns the run's one value of a type, for what is known of a file in several links.
-// It starts as zero, and must be safe for concurrent use.
-func Cache[T any](r *Run) *T {
-	return r.caches.Get((*T)(nil), func() any { return new(T) }).(*T)
-}
-
 // stages orders what rules require, so that each analysis needs only those of earlier stages.
 func stages(rules []*Rule) (ordered [][]Need) {
 	var place func(Need) int

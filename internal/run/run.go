@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
 	"linkonce/internal/load"
@@ -41,12 +42,12 @@ type Options struct {
 type Run struct {
 	Pool     *work.Pool
 	Sources  *source.Root
-	Subjects []*Subject // the links
+	Texts    ctext.Reader // of C and C++ sources
+	Subjects []*Subject   // the links
 	Programs []*Subject
 
 	off      []string
 	inputs   *load.Set
-	caches   work.Memo[any, any]
 	followed map[*object.File]bool // the libraries that takeFollowed has seen
 }
 
