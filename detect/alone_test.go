@@ -151,3 +151,16 @@ func TestASpecializationThatTheClientNeverSaw(t *testing.T) {
 		}
 	}
 }
+
+func TestCXXMayIncludeACHeaderInANamespace(t *testing.T) {
+	s := testutil.Enter(t)
+	s.Write("api.h", "struct Image { int rows; };\nint rows_of(struct Image *, va_list);\n")
+	s.Write("api.c", "#include <stdarg.h>\n#include \"api.h\"\n"+
+		"int rows_of(struct Image *i, va_list more) { return i->rows; }\n")
+	s.Write("client.cpp", "#include <stdarg.h>\nnamespace lib { extern \"C\" {\n#include \"api.h\"\n} }\n"+
+		"int get(va_list more) { lib::Image i{}; return lib::rows_of(&i, more); }\n")
+	s.Run("gcc -g -O1 -c api.c client.cpp")
+	if got := verdicts(scanPaths(t, "api.o", "client.o")); got != nil {
+		t.Error(got)
+	}
+}

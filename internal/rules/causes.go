@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/finding"
@@ -20,13 +19,11 @@ type version struct {
 	digest string // of its contents, or "" if that is not known
 }
 
-func textsOf(p *run.Pass) *ctext.Reader { return run.Cache[ctext.Reader](p.Run) }
-
 func versionAt(p *run.Pass, site odr.Site) version {
 	if site.Source == nil || site.Source.Path == "" {
 		return version{Site: site}
 	}
-	digest := cmp.Or(site.Source.MD5, textsOf(p).Text(site.Unit.File, site.Source).MD5)
+	digest := cmp.Or(site.Source.MD5, p.Texts.Text(site.Unit.File, site.Source).MD5)
 	return version{site, p.Locate(site.Unit.File, site.Source.Path, 0).File, digest}
 }
 
@@ -67,7 +64,7 @@ func versionsCause(p *run.Pass, a, b version) finding.Cause {
 		return cause
 	}
 	// Only a digest that the compiler recorded can tell which of them is out of date.
-	isCurrent := func(v version) bool { return v.Source.MD5 != "" && textsOf(p).Text(v.Unit.File, v.Source).Path != "" }
+	isCurrent := func(v version) bool { return v.Source.MD5 != "" && p.Texts.Text(v.Unit.File, v.Source).Path != "" }
 	if isCurrent(a) {
 		a, b = b, a
 	}
@@ -137,7 +134,7 @@ func blameConflict(p *run.Pass, f *finding.Finding, c odr.Conflict, sized bool) 
 		f.Cause.AtFault = nil
 		return lines
 	}
-	setting := odr.SettingAt(textsOf(p), a, b, cxxname.Parse(c.Name).Last(), sized)
+	setting := odr.SettingAt(&p.Texts, a, b, cxxname.Parse(c.Name).Last(), sized)
 	owner := ownerOf(c.Name)
 	if d := c.Variants[0][0].Place(); d != nil && d.InClass {
 		owner = cmp.Or(cxxname.Parse(c.Name).Enclosing(), owner)
@@ -148,7 +145,7 @@ func blameConflict(p *run.Pass, f *finding.Finding, c odr.Conflict, sized bool) 
 
 // typeBehind returns the conflict of a table's class or of a variable's type, or nil. It has the lines of the members.
 func typeBehind(p *run.Pass, symbol string, at odr.Site) *odr.TypeConflict {
-	name, text := cxxname.Parse(symbol), textsOf(p).Text(at.Unit.File, at.Source)
+	name, text := cxxname.Parse(symbol), p.Texts.Text(at.Unit.File, at.Source)
 	for _, class := range typeConflicts.Of(p.Subject).Found {
 		if class.Shared == symbol || class.Identity() == name.Qualified() ||
 			text.Declares(at.Line, name.Last(), class.Identifiers()) {
@@ -160,7 +157,7 @@ func typeBehind(p *run.Pass, symbol string, at odr.Site) *odr.TypeConflict {
 
 // blameType is blameConflict for a type.
 func blameType(p *run.Pass, f *finding.Finding, c *odr.TypeConflict) (lines []string) {
-	f.Cause, lines = causeOf(p, c.Identity(), c.Variants[0].Site(), c.Variants[1].Site(), c.Setting(textsOf(p)))
+	f.Cause, lines = causeOf(p, c.Identity(), c.Variants[0].Site(), c.Variants[1].Site(), c.Setting(&p.Texts))
 	f.Cause.AtFault = c.Identifiers()
 	return lines
 }

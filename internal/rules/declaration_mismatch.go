@@ -116,7 +116,7 @@ func blameDeclaration(p *run.Pass, f *finding.Finding, c *odr.DeclarationConflic
 		return odr.Site{Unit: u, Source: s.Source, Line: s.Line}
 	}
 	declared, defined := siteOf(c.Users[0], c.Declared), siteOf(c.Definition.Unit, c.Defined)
-	setting := odr.SettingAt(textsOf(p), declared, defined, cxxname.Parse(f.Symbol).Last(), true)
+	setting := odr.SettingAt(&p.Texts, declared, defined, cxxname.Parse(f.Symbol).Last(), true)
 	switch header := versionAt(p, declared); {
 	case setting.Name != "":
 		f.Cause = settingCause(setting)

@@ -135,7 +135,7 @@ func blameBodies(p *run.Pass, f *finding.Finding, c *odr.BodyConflict) (cause, f
 		setting.Why = "a type that it uses has two layouts, as after a #pragma pack that is not undone"
 		fix = "give the type one layout; with -fstandalone-debug, Clang describes it and the scan names it"
 	case s.Name == "":
-		setting = odr.SettingAt(textsOf(p), a, b, cxxname.Parse(c.Name).Last(), false)
+		setting = odr.SettingAt(&p.Texts, a, b, cxxname.Parse(c.Name).Last(), false)
 	case s.Name == s.Through:
 		setting = odr.MacroSetting(s.Name, "the files have different values for the macro "+s.Name, a.Unit, b.Unit)
 	case s.IsConditional() && s.Distance == 0:

@@ -104,7 +104,7 @@ func TestShadowedSymbols(t *testing.T) {
 		{"one version in both", "main libmaps.a=maps,v2/start,v2/level libcalls.a=calls,v2/start,v2/level", all, ""},
 		{"one version, built twice", "main libmaps.a=maps,v2/start,v2/level=-O0 libcalls.a=calls,v2/start,v2/level=-O2",
 			"-g, -g0", "note pack_*"},
-		{"two releases of an archive", "direct old/libpack.a=v1/start new/libpack.a=v2/start,v2/level", all,
+		{"two releases of an archive", "direct old/libpack.a=v1/start new/libpack.a=v2/start,v2/level", described,
 			"error pack_start"},
 		{"old sources in the program", "main maps v1/start libcalls.a=calls,v2/start,v2/level", described,
 			"error pack_start"},
@@ -211,5 +211,24 @@ func TestPrelinkingMendsMixedVersions(t *testing.T) {
 				t.Errorf("the program is still faulty: %v", found)
 			}
 		})
+	}
+}
+
+func TestTwoReleasesAreToldByTheirSymbolsUnderAnyName(t *testing.T) {
+	s := testutil.Enter(t)
+	s.Write("start.c", "int pack_start(void) { return LEVEL; }\nint pack_end(void) { return LEVEL + 1; }\n")
+	s.Write("level.c", "int pack_level(void) { return 2; }\n")
+	s.Write("main.c", "int pack_start(void), pack_level(void);\n"+
+		"int main(void) { return pack_start() - pack_level(); }\n")
+	s.Run("gcc -O2 -c start.c -DLEVEL=1 -o first.o")
+	s.Run("gcc -O2 -c start.c level.c main.c -DLEVEL=2")
+	for _, names := range [][2]string{{"libpack-1.a", "libpack-2.a"}, {"libone.a", "libother.a"}} {
+		s.Run("ar rcs " + names[0] + " first.o")
+		s.Run("ar rcs " + names[1] + " start.o level.o")
+		options := run.Options{Paths: []string{"main.o", names[0], names[1]}}
+		report, err := run.With(t.Context(), options, func(r *run.Run) *finding.Report { return r.Check(All) })
+		if s.Must(err); len(report.Findings) != 1 || report.Findings[0].Level != finding.Error {
+			t.Errorf("%s: %+v", names, report.Findings)
+		}
 	}
 }

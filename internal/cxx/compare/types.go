@@ -112,7 +112,15 @@ func (c *typeComparison) pointees(a, b *facts.Type) Verdict {
 
 func (c *typeComparison) haveOneName(a, b *facts.Type) bool {
 	return a.Key != 0 && a.Key == b.Key && a.Members == nil ||
-		a.Stem != "" && a.Stem == b.Stem && sameArguments(a.Arguments, b.Arguments)
+		a.Stem != "" && a.Stem == b.Stem && sameArguments(a.Arguments, b.Arguments) ||
+		c.inC && (isScoped(a, b) || isScoped(b, a))
+}
+
+// isScoped reports whether a type is another with a scope around its name. C has no scopes, so C++ may include a C
+// header inside a namespace, and nests the structs that C leaves side by side.
+func isScoped(inner, bare *facts.Type) bool {
+	return bare.Stem != "" && strings.HasSuffix(inner.Stem, "::"+bare.Stem) &&
+		(inner.Size == bare.Size || inner.Size == 0 || bare.Size == 0)
 }
 
 // sameArguments cannot tell where a compiler left some out, as they do for a class that is only declared.

@@ -156,6 +156,9 @@ func (d *describer) describe(at die.Ref) *Type {
 	return t
 }
 
+// argumentLists are the names that compilers give to the struct behind va_list.
+var argumentLists = []string{"__va_list", "__va_list_tag", "typedef __va_list_tag __va_list_tag"}
+
 func (d *describer) describeScope(t *Type, e *die.Entry) {
 	i := d.scopeAt(e.At)
 	sc := d.named(i)
@@ -178,7 +181,7 @@ func (d *describer) describeScope(t *Type, e *die.Entry) {
 		d.addArgumentsOf(t, i)
 	}
 	t.Text = strings.Join(names, "::")
-	if !sc.aliased && (!sc.private || stem(sc.name) != "") && sc.name != "__va_list" && sc.name != "__va_list_tag" {
+	if !sc.aliased && (!sc.private || stem(sc.name) != "") && !slices.Contains(argumentLists, sc.name) {
 		t.Stem = strings.Join(stems, "::")
 	}
 }

@@ -51,11 +51,11 @@ func (s *survey) weigh(c *Case, shared []Name) compare.Verdict {
 	selfContained := (kept[0].Linked() || s.usesItsOwn(c, shared)) && !s.buildsOn(c, kept) && !forTests
 	var another bool // the rival is another copy of the library
 	switch {
-	case versions != "", c.Rival != nil && stem(c.Rival.Name) == stem(c.Archive.Name):
+	case versions != "", c.Rival != nil && !forTests && s.mostlyOverlap(c.Rival, c.Archive):
 		another = true
 	case selfContained:
 		another = related || len(c.Halves) > 0 || len(shared) > 1 || first.InSize ||
-			stem(first.Kept.File.Name) == stem(first.Lost.File.Name)
+			c.Plainest().Certainty == compare.Proven && c.Rival != nil
 	default: // a file that was copied from the library to be patched has all of its names
 		another = related && others != "" && len(c.Halves) > 0
 	}
@@ -242,4 +242,16 @@ func isStub(function link.Copy) bool {
 		return step.Target != nil || step.Op == instr.Branch || (step.Base.Bit()|step.Index.Bit())&arguments != 0 ||
 			step.Op == instr.Load && step.Flags&instr.PostIndex == 0
 	})
+}
+
+// mostlyOverlap reports whether two archives have most of their names in common, as two versions of a library do.
+func (s *survey) mostlyOverlap(a, b *link.Archive) bool {
+	ours, theirs := s.definedIn(a), s.definedIn(b)
+	common := 0
+	for name := range ours {
+		if _, has := theirs[name]; has {
+			common++
+		}
+	}
+	return common > 1 && 3*common >= 2*max(len(ours), len(theirs))
 }

@@ -88,14 +88,6 @@ func usesTestFramework(file *object.File) bool {
 	return false
 }
 
-var afterStem = regexp.MustCompile(`([-_]?v?\d[-_\d]*|[-_](old|new))?\..*$`)
-
-// stem returns the name of a file or member without its folder, version and extension.
-func stem(name string) string {
-	_, name = object.SplitMember(name)
-	return afterStem.ReplaceAllString(filepath.Base(name), "")
-}
-
 var family = regexp.MustCompile(`^_*([A-Za-z][A-Za-z\d]+)_|^([a-z]{3,})[A-Z]`)
 
 // familyOf returns the prefix or namespace that a library gives to its names, or "".

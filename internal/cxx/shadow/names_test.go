@@ -8,14 +8,6 @@ import (
 
 func TestWhatNamesSay(t *testing.T) {
 	for name, want := range map[string]string{
-		"old/libpack.a": "libpack", "libpack-1.2.a": "libpack", "libpack_v2.a": "libpack", "libpack.so.3": "libpack",
-		"libsdk.a(pack-2.c.o)": "pack", "libpack-level.a": "libpack-level",
-	} {
-		if got := stem(name); got != want {
-			t.Errorf("the stem of %s is %q, want %q", name, got, want)
-		}
-	}
-	for name, want := range map[string]string{
 		"pack_start": "pack", "inflateEnd": "inflate", "_ZNK4pack5State5levelEv": "pack", "_Z4pack_v": "", "main": "",
 	} {
 		if got := familyOf(name); got != want {
