@@ -95,11 +95,12 @@ func (i *Image) Origin(symbol *object.Symbol) string {
 	return ""
 }
 
-// Clients returns the other images whose references to a name reach an image.
-func (p *Program) Clients(image *Image, name string) (clients []*Image) {
+// Clients returns, for each image, the others whose references to a name reach it.
+func (p *Program) Clients(name string) map[*Image][]*Image {
+	clients := map[*Image][]*Image{}
 	for _, b := range p.BindingsOf(name) {
-		if b.To.Image == image && b.From != image {
-			clients = append(clients, b.From)
+		if b.To.Image != b.From {
+			clients[b.To.Image] = append(clients[b.To.Image], b.From)
 		}
 	}
 	return clients

@@ -158,7 +158,7 @@ func (l *liveness) isRoot(s span) bool {
 	}
 	for _, export := range l.exportsAt()[s.start] {
 		// A plugin's exports are looked up by hand.
-		if l.image.Plugin || len(l.program.Clients(l.image, export.Name)) > 0 {
+		if l.image.Plugin || len(l.program.Clients(export.Name)[l.image]) > 0 {
 			return true
 		}
 	}

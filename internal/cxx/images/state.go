@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
@@ -131,6 +132,7 @@ func repeatedVariables(program *link.Program) []string {
 
 // instancesOf leaves out the definitions that the loader replaces with another image's.
 func instancesOf(program *link.Program, name string) (instances []*Instance) {
+	clients := sync.OnceValue(func() map[*link.Image][]*link.Image { return program.Clients(name) })
 	for _, image := range program.Images {
 		f := factsOf(image)
 		export := f.export(name)
@@ -146,7 +148,7 @@ func instancesOf(program *link.Program, name string) (instances []*Instance) {
 				if f.isReplaced(program, image, export) {
 					continue
 				}
-				each.Users = program.Clients(image, name)
+				each.Users = clients()[image]
 				if export.Copied {
 					each.CopyOf = program.Source(link.Definition{Image: image, Export: export}).Image
 				}
