@@ -164,3 +164,15 @@ func TestCXXMayIncludeACHeaderInANamespace(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAnInstanceThatLTOMadeStrongIsNoSpecialization(t *testing.T) {
+	s := testutil.Enter(t)
+	s.Write("scale.h", "template <class T> T scale(T n) { return n * 2; }\n")
+	s.Write("scale.cpp", "#include \"scale.h\"\ntemplate long scale(long);\n")
+	s.Write("main.cpp", "#include \"scale.h\"\nint main(int n, char **) { return scale<long>(n); }\n")
+	s.Run("g++ -O2 -fPIC -fno-weak -shared -s scale.cpp -o libscale.so") // which has the same effect
+	s.Run("g++ -g main.cpp -Wl,--no-as-needed ./libscale.so -o app")
+	if got := verdicts(scanPaths(t, "app", "libscale.so")); got != nil {
+		t.Error(got)
+	}
+}

@@ -71,6 +71,7 @@ func judgeInstance(s *meet.Scope, n *Notes, special facts.Copy, u *facts.Unit) *
 	switch {
 	case special.Written() != nil && instance.Written() != nil:
 		v = judgeDefinitions(s, n, special, instance)
+	case special.File.Linked() && !keepsInstancesWeak(special.Unit, name):
 	// An image's linker has made its hidden instances local, and so it has a specialization that it links statically.
 	case hasCode(instance) && !instance.Symbol.LinkOnce() && !rivalBodies(n, special, instance).IsDifferent():
 	case hasCode(instance) && rivalBodies(n, special, instance).Outcome == compare.Same:
@@ -83,4 +84,17 @@ func judgeInstance(s *meet.Scope, n *Notes, special facts.Copy, u *facts.Unit) *
 	}
 	conflict := Conflict{Name: symbol, Variants: [][]facts.Copy{{special}, {instance}}, Kept: -1}
 	return &DefinitionConflict{conflict, v, true}
+}
+
+// keepsInstancesWeak reports whether an image has link-once instances from the same namespace, or of the same template.
+// Link-time optimization makes ordinary definitions of them, and then a binding says nothing.
+func keepsInstancesWeak(image *facts.Unit, beside *cxxname.Name) bool {
+	for symbol := range image.Externals() {
+		if symbol.LinkOnce() && image.File.IsCode(symbol) && cxxname.MayBeTemplate(symbol.Name) {
+			if name := cxxname.Parse(symbol.Name); name.Template && name.Scopes[0] == beside.Scopes[0] {
+				return true
+			}
+		}
+	}
+	return false
 }
