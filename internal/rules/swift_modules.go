@@ -86,6 +86,7 @@ func reportDoubled(p *run.Pass, t *versions.Twice) {
 	first := t.Differences[0]
 	symbol, winner, users := first.Lost.Symbol.Name, first.Kept.File.Name, fileNames(t.Users)
 	f := finding.Finding{Level: levelOf(t.Certainty), Symbol: symbol, Name: mangling.Readable(symbol)}
+	f.Cause = moduleCause(t.Module)
 	f.Copies = []finding.ReportedCopy{swiftCopy(p, first.Lost.File), swiftCopy(p, first.Kept.File)}
 	f.Copies[1].Kept = p.Program != nil || p.Link.Binary != nil
 	text := finding.Text{

@@ -74,7 +74,7 @@ func findStaleClients(p *run.Pass) {
 }
 
 // settled orders a module's mismatches, the plainest first. Where either side of one may be stale, a file that is
-// shown to be stale by another type settles it.
+// shown to be stale by another type settles it; else the side with fewer files comes first.
 func settled(all []versions.Mismatch) []versions.Mismatch {
 	stale := map[string]bool{}
 	for _, m := range all {
@@ -86,7 +86,7 @@ func settled(all []versions.Mismatch) []versions.Mismatch {
 	undecided := map[bool]int{false: 1}
 	slices.SortStableFunc(all, func(a, b versions.Mismatch) int {
 		return cmp.Or(undecided[a.Decided]-undecided[b.Decided], cmp.Compare(b.Certainty, a.Certainty),
-			cmp.Compare(a.Type, b.Type), cmp.Compare(a.Stale.Trace, b.Stale.Trace),
+			cmp.Compare(a.Type, b.Type), cmp.Compare(a.Stale.Trace, b.Stale.Trace), cmp.Compare(a.Alike, b.Alike),
 			cmp.Compare(claimant(a.Stale), claimant(b.Stale)), cmp.Compare(a.Does[0], b.Does[0]))
 	})
 	return all
@@ -103,6 +103,7 @@ func reportStale(p *run.Pass, module string, all []versions.Mismatch) {
 	first := all[0]
 	name := mangling.TypeName(first.Type)
 	f := finding.Finding{Level: finding.Note, Symbol: first.Type + "N", Name: name, Type: name}
+	f.Cause = moduleCause(module)
 	var stale, evidence []string
 	var places []sourcePlace
 	listed := map[*object.File]bool{}
@@ -116,7 +117,9 @@ func reportStale(p *run.Pass, module string, all []versions.Mismatch) {
 					m.Does[0], whereClaimed(m.Stale), m.Does[1], whereClaimed(m.Other)))
 			}
 		}
-		stale = append(stale, claimant(m.Stale))
+		if !slices.Contains(stale, claimant(m.Stale)) {
+			stale = append(stale, claimant(m.Stale))
+		}
 		if file := m.Stale.File; !listed[file] && file.Kind == object.Relocatable {
 			source, _ := sites.Object(file) // builtCopy reports the damage
 			found := locateSites(p, file, source.OfType(m.Type))
@@ -133,9 +136,14 @@ func reportStale(p *run.Pass, module string, all []versions.Mismatch) {
 		evidence = append(evidence, fmt.Sprintf("and %d more of its types differ", more))
 	}
 	addSourcePlaces(&f, places)
-	text := staleText(first, module, slices.Compact(slices.Sorted(slices.Values(stale))))
+	text := staleText(first, module, stale)
 	text.Evidence = evidence
 	p.Report(f, "module\x00"+module, text)
+}
+
+// moduleCause is shared by a module's stale clients and its versions in archives: one version for all mends both.
+func moduleCause(module string) finding.Cause {
+	return finding.Cause{Kind: finding.Versions, Key: "module " + module}
 }
 
 func staleText(first versions.Mismatch, module string, stale []string) finding.Text {

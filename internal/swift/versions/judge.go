@@ -57,7 +57,7 @@ func (s *search) judge(of string, all []Claim) Result {
 // isResilient is for a client that asks for the metadata, since it does not know the layout. Its debug information
 // may then give the size of a buffer or of a pointer.
 func (j *judgement) isResilient(c Claim) bool {
-	return c.Trace == InDebugInformation && j.owner >= 0 && j.owner != c.part &&
+	return c.Trace == InDebugInformation && j.owner != c.part &&
 		slices.ContainsFunc(j.parts[c.part].Clients, func(file *object.File) bool {
 			return contentsOf(file).asked[j.of]
 		})
@@ -125,10 +125,13 @@ func groupBy(all []Claim, same func(a, b *Claim) bool) (groups [][]Claim) {
 
 // own returns the claim of a group that the type's module makes itself.
 func (j *judgement) own(group []Claim) (Claim, bool) {
+	home := j.owner
+	// An instance of a generic type has no owner. Of a module's several files, any may be the stale one.
+	if modules := j.modulesOf(j.of); home < 0 && len(modules) == 1 && len(j.homes[modules[0]]) == 1 {
+		home = j.homes[modules[0]][0]
+	}
 	for _, c := range group {
-		homes := j.homes[mangling.FirstModule(j.of)]
-		if c.Trace == InMetadata || len(j.parts) > 1 &&
-			(c.part == j.owner || j.owner < 0 && slices.Contains(homes, c.part)) {
+		if c.Trace == InMetadata || len(j.parts) > 1 && c.part == home {
 			return c, true
 		}
 	}
@@ -174,7 +177,7 @@ func (j *judgement) mismatches(group []Claim, other Claim, decided bool, d compa
 	}
 	for _, c := range group {
 		if c.part != other.part || len(j.parts) == 1 {
-			all = append(all, Mismatch{j.of, module, c, other, decided, d})
+			all = append(all, Mismatch{j.of, module, c, other, decided, len(group), d})
 		}
 	}
 	return all

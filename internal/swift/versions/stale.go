@@ -27,6 +27,7 @@ type Mismatch struct {
 	Stale, Other Claim
 	// Decided says that Other is the module's own. If not, either may be the stale one.
 	Decided bool
+	Alike   int // how many claims agree with Stale, itself included
 	compare.BodyVerdict
 }
 
@@ -134,7 +135,9 @@ func (s *search) gather(part int) (found claims) {
 			helpers.all = append(helpers.all, typeClaim{of, Claim{File: file, Trace: InHelper, Symbol: symbol}})
 		}
 		add(helpers)
-		add(held(file))
+		if file.Linked() || contentsOf(file).importsTypes {
+			add(held(file))
+		}
 		describe(file)
 	}
 	if debug := s.parts[part].Debug; debug != nil {

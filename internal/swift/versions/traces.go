@@ -1,7 +1,6 @@
 package versions
 
 import (
-	"bytes"
 	"debug/dwarf"
 	"slices"
 	"strings"
@@ -50,6 +49,8 @@ type contents struct {
 	modules map[string]bool           // those of which it defines a type
 	asked   map[string]bool           // the types whose metadata it calls another file for
 	helpers []*object.Symbol
+	// importsTypes says that it refers to the descriptor of another file's struct or enum, as a field of one must.
+	importsTypes bool
 }
 
 var contentsOfFile object.Memo[*contents]
@@ -59,26 +60,47 @@ func contentsOf(file *object.File) *contents {
 		c := &contents{types: map[string]*object.Symbol{}, modules: map[string]bool{}, asked: map[string]bool{}}
 		for i := range file.Symbols {
 			s := &file.Symbols[i]
-			if of, is := strings.CutSuffix(s.Name, "Ma"); is && s.Section == object.Undefined {
+			switch of, suffix := splitName(s.Name); {
+			case suffix == "" || s.Is(object.Label):
+			case s.Section == object.Undefined && suffix == "Ma":
 				c.asked[of] = true
-			}
-			if !s.Defined() || s.Is(object.Label) {
-				continue
-			}
-			if kind, _ := mangling.HelperOf(s.Name); kind != mangling.NoHelper && file.IsCode(s) {
+			case s.Section == object.Undefined && suffix == "Mn":
+				c.importsTypes = c.importsTypes || isValueType(of)
+			case !s.Defined():
+			case suffix == helperSuffix && file.IsCode(s):
 				c.helpers = append(c.helpers, s)
-			} else if of, is := strings.CutSuffix(s.Name, "N"); is && isValueType(of) && !s.LinkOnce() {
+			case s.LinkOnce():
+			case suffix == "Mn":
+				c.modules[mangling.FirstModule(of)] = true
+			case suffix == "N" && isValueType(of):
 				if other := c.types[of]; other != nil && other.Addr != s.Addr {
 					c.twice = append(c.twice, mangling.FirstModule(of))
 				}
 				c.types[of] = s
-			} else if strings.HasSuffix(s.Name, "Mn") && !s.LinkOnce() {
-				c.modules[mangling.FirstModule(s.Name)] = true
 			}
 		}
 		delete(c.modules, "")
 		return c
 	})
+}
+
+const helperSuffix = "WO"
+
+// splitName cuts the suffix off the name of a type's metadata, its descriptor, its accessor or one of its helpers.
+func splitName(name string) (of, suffix string) {
+	last := len(name) - 1
+	switch {
+	case last < len("$sMn"):
+	case name[last] == 'N':
+		return name[:last], "N"
+	case name[last-1] == 'M':
+		return name[:last-1], name[last-1:]
+	case name[last-1] == 'O':
+		if kind, of := mangling.HelperOf(name); kind != mangling.NoHelper {
+			return of, helperSuffix
+		}
+	}
+	return "", ""
 }
 
 // isValueType reports whether a mangling is that of a struct or an enum which some module declares.
@@ -128,7 +150,7 @@ func describesAny(file *object.File, wanted func(mangled string) bool) bool {
 		if of, isType := strings.CutSuffix(name, "D"); isType && mangling.Is(name) && wanted(of) {
 			return true
 		}
-		_, table, _ = bytes.Cut(table[len(name):], []byte{0})
+		table = table[min(len(name)+1, len(table)):]
 	}
 	return err != nil // which the walk will report
 }
