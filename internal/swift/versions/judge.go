@@ -26,14 +26,7 @@ func (s *search) judge(of string, all []Claim) Result {
 	if owner, known := s.owners[of]; known {
 		j.owner = owner
 	}
-	parts := map[int]bool{}
-	for _, c := range all {
-		parts[c.part] = true
-	}
-	switch alone := len(s.parts) == 1; {
-	case j.owner < 0 && len(parts) < 2 && !alone, j.owner >= 0 && len(parts) == 1 && parts[j.owner] && !alone:
-		return Result{}
-	case slices.ContainsFunc(s.modulesOf(of), func(module string) bool { return s.doubled[module] }):
+	if slices.ContainsFunc(s.modulesOf(of), func(module string) bool { return s.doubled[module] }) {
 		return Result{Excused: []excuse.Applied{{Name: of, Excuse: excuse.PrivateModule}}}
 	}
 	all = slices.DeleteFunc(all, j.isResilient)

@@ -56,11 +56,14 @@ func Stale(pool *work.Pool, parts []Part) (r Result) {
 	}
 	gathered := make([]claims, len(parts))
 	pool.Each(len(parts), func(_, i int) { gathered[i] = s.gather(i) })
+	shared := s.shared(gathered)
 	byType := map[string][]Claim{}
 	for _, each := range gathered {
 		r.Errs = append(r.Errs, each.err)
 		for _, c := range each.all {
-			byType[c.of] = append(byType[c.of], c.Claim)
+			if shared[c.of] {
+				byType[c.of] = append(byType[c.of], c.Claim)
+			}
 		}
 	}
 	types := slices.Sorted(maps.Keys(byType))
@@ -102,6 +105,23 @@ func newSearch(pool *work.Pool, parts []Part) *search {
 	return s
 }
 
+// shared returns the types of the parts' modules that several parts say something of. Most are one part's alone.
+func (s *search) shared(gathered []claims) map[string]bool {
+	firstPart, shared := maps.Clone(s.owners), map[string]bool{}
+	for _, each := range gathered {
+		for i := range each.all {
+			c := &each.all[i]
+			if part, seen := firstPart[c.of]; len(s.parts) == 1 || seen && part != c.part {
+				shared[c.of] = true
+			} else if !seen {
+				firstPart[c.of] = c.part
+			}
+		}
+	}
+	maps.DeleteFunc(shared, func(of string, _ bool) bool { return len(s.modulesOf(of)) == 0 })
+	return shared
+}
+
 // modulesOf returns those of the parts' modules that a type is made of.
 func (s *search) modulesOf(of string) []string {
 	return s.mention.Get(of, func() []string {
@@ -114,9 +134,8 @@ func (s *search) gather(part int) (found claims) {
 	add := func(more claims) {
 		found.err = cmp.Or(found.err, more.err)
 		for _, c := range more.all {
-			if c.part = part; len(s.modulesOf(c.of)) > 0 {
-				found.all = append(found.all, c)
-			}
+			c.part = part
+			found.all = append(found.all, c)
 		}
 	}
 	describe := func(file *object.File) {
@@ -126,15 +145,14 @@ func (s *search) gather(part int) (found claims) {
 		}
 	}
 	for _, file := range s.parts[part].Clients {
-		var helpers claims
+		found.all = slices.Grow(found.all, len(contentsOf(file).helpers))
 		for _, symbol := range contentsOf(file).helpers {
 			_, of := mangling.HelperOf(symbol.Name)
 			if wrapped, isOptional := strings.CutSuffix(of, "Sg"); isOptional && s.hasOwner(wrapped) {
 				of = wrapped // its references are where they are without the optional
 			}
-			helpers.all = append(helpers.all, typeClaim{of, Claim{File: file, Trace: InHelper, Symbol: symbol}})
+			found.all = append(found.all, typeClaim{of, Claim{File: file, Trace: InHelper, Symbol: symbol, part: part}})
 		}
-		add(helpers)
 		if file.Linked() || contentsOf(file).importsTypes {
 			add(held(file))
 		}
