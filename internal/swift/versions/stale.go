@@ -140,7 +140,8 @@ func (s *search) gather(part int) (found claims) {
 	}
 	describe := func(file *object.File) {
 		// A type that another module's is an argument of has that one described by itself too.
-		if describesAny(file, func(of string) bool { return s.startsElsewhere(of, part) }) {
+		matters := func(module string) bool { return module == "" || s.isElsewhere(module, part) }
+		if slices.ContainsFunc(describedModules(file), matters) {
 			add(described(file))
 		}
 	}
@@ -169,7 +170,7 @@ func (s *search) hasOwner(of string) bool {
 	return known
 }
 
-func (s *search) startsElsewhere(of string, part int) bool {
-	homes := s.homes[mangling.FirstModule(of)]
+func (s *search) isElsewhere(module string, part int) bool {
+	homes := s.homes[module]
 	return len(homes) > 1 || len(homes) == 1 && (homes[0] != part || len(s.parts) == 1)
 }

@@ -138,21 +138,32 @@ func held(file *object.File) claims {
 	})
 }
 
-// describesAny looks among the strings of a file's debug information for a type. It spares most files a walk.
-func describesAny(file *object.File, wanted func(mangled string) bool) bool {
+var modulesDescribed object.Memo[[]string]
+
+// describedModules returns those whose types are among the strings of a file's debug information, each once.
+// That spares most files a walk. Strings that cannot be read give "".
+func describedModules(file *object.File) []string {
 	section := file.SectionNamed(".debug_str")
 	if section < 0 {
-		return false
+		return nil
 	}
-	table, err := file.Inflate(section)
-	for len(table) > 0 {
-		name, _ := object.CString(table, 0)
-		if of, isType := strings.CutSuffix(name, "D"); isType && mangling.Is(name) && wanted(of) {
-			return true
+	return modulesDescribed.Get(file, func() (modules []string) {
+		table, err := file.Inflate(section)
+		if err != nil {
+			return []string{""}
 		}
-		table = table[min(len(name)+1, len(table)):]
-	}
-	return err != nil // which the walk will report
+		for len(table) > 0 {
+			name, _ := object.CString(table, 0)
+			table = table[min(len(name)+1, len(table)):]
+			if !strings.HasSuffix(name, "D") {
+				continue
+			}
+			if module := mangling.FirstModule(name); module != "" && !slices.Contains(modules, module) {
+				modules = append(modules, strings.Clone(module))
+			}
+		}
+		return modules
+	})
 }
 
 // described returns the sizes that a file's debug information gives to Swift's types.
