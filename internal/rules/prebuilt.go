@@ -49,7 +49,9 @@ func reportAgainstCode(p *run.Pass, inVirtuals bool, known func(class string) bo
 				users, library, f.Name)
 			text.Evidence = append(text.Evidence, "that is in the "+symname.Readable(c.In.Symbol.Name)+", in "+library)
 		}
-		f.Cause = interfaceCause(c.Users[0].Name, library)
+		if f.Cause = interfaceCause(c.Users[0].Name, library); client == library {
+			f.Cause = interfaceCause(library, c.Users[0].Name)
+		}
 		p.Report(f, c.Identity(), text)
 	}
 }

@@ -17,32 +17,36 @@ type described struct {
 	unit      *unit
 	function  die.Entry
 	locals    []local
-	entry, pc uint64 // as the debug information has them
+	scopes    []scope // the first is the function itself
+	entry, pc uint64  // as the debug information has them
 }
 
 // local is a variable of a function or of one that is inlined there, if it has a place in the frame or may be this.
 type local struct {
-	at, scope die.Ref
-	offset    int64
-	register  int8 // as DWARF numbers them
-	inFrame   bool
-	variable  bool // and no parameter
+	at       die.Ref
+	scope    int32
+	offset   int64
+	register int8 // as DWARF numbers them
+	inFrame  bool
+	variable bool // and no parameter
 }
 
 func isScope(tag dwarf.Tag) bool {
 	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagInlinedSubroutine
 }
 
-// readLocals appends them to some spare memory.
-func (d *described) readLocals(spare []local) {
+// readLocals reuses the memory of the function before.
+func (d *described) readLocals(before *described) {
 	var e die.Entry
-	scopes, isFirst := []die.Ref{0}, true // by depth
-	d.locals = spare[:0]
+	scopes, isFirst := []int32{0}, true // by depth
+	d.locals, d.scopes = before.locals[:0], append(before.scopes[:0], scope{})
 	for w, enter := d.function.Walk(), false; w.Step(enter); {
 		mayBeThis := isFirst && w.Tag() == dwarf.TagFormalParameter
 		switch enter = isScope(w.Tag()); {
 		case enter:
-			scopes, isFirst = append(scopes[:w.Depth+1], w.At), true
+			inner := scope{at: w.At, parent: scopes[w.Depth], inlined: w.Tag() == dwarf.TagInlinedSubroutine}
+			scopes, isFirst = append(scopes[:w.Depth+1], int32(len(d.scopes))), true
+			d.scopes = append(d.scopes, inner)
 		case w.Tag() != dwarf.TagVariable && w.Tag() != dwarf.TagFormalParameter:
 		case (mayBeThis || w.Has(die.Location)) && w.Read(&e):
 			register, offset, inFrame := e.InFrame(&d.function)
@@ -54,14 +58,36 @@ func (d *described) readLocals(spare []local) {
 	}
 }
 
-// covers reports whether the code of a scope has an address.
-func (d *described) covers(scope die.Ref, addr uint64) bool {
-	var e die.Entry
-	return d.Read(scope, &e) &&
-		slices.ContainsFunc(e.Code(), func(r die.Range) bool { return r.Low <= addr && addr < r.High })
+// scope is a block of a function, or a function that is inlined there.
+type scope struct {
+	at      die.Ref
+	parent  int32
+	inlined bool
+	read    bool
+	open    bool
+	askedAt uint64 // the call that open is for, plus one
+	code    []die.Range
 }
 
-func (d *described) inScope(l *local) bool { return l.scope == 0 || d.covers(l.scope, d.pc) }
+func (d *described) has(s *scope, addr uint64) bool {
+	if !s.read {
+		var e die.Entry
+		if s.read = true; d.Read(s.at, &e) {
+			s.code = e.Code()
+		}
+	}
+	return slices.ContainsFunc(s.code, func(r die.Range) bool { return r.Low <= addr && addr < r.High })
+}
+
+// isOpen reports whether a scope has the current call. It remembers that, and reads a scope only once the one around
+// it has had a call, since a function can have thousands of both.
+func (d *described) isOpen(index int32) bool {
+	s := &d.scopes[index]
+	if s.askedAt != d.pc+1 {
+		s.askedAt, s.open = d.pc+1, index == 0 || d.isOpen(s.parent) && d.has(s, d.pc)
+	}
+	return s.open
+}
 
 // inOneScope reports whether debug information shows that two calls are written in one function.
 func (c *checker) inOneScope(f *Function, first, second uint64) bool {
@@ -69,11 +95,9 @@ func (c *checker) inOneScope(f *Function, first, second uint64) bool {
 	if d == nil || !f.holds(second) {
 		return false
 	}
-	for w, enter := d.function.Walk(), false; w.Step(enter); {
-		if enter = w.Tag() == dwarf.TagLexDwarfBlock; w.Tag() == dwarf.TagInlinedSubroutine {
-			if enter = d.covers(w.At, d.pc); enter != d.covers(w.At, d.pc+second-first) {
-				return false
-			}
+	for i := range d.scopes {
+		if s := &d.scopes[i]; s.inlined && d.isOpen(s.parent) && d.has(s, d.pc) != d.has(s, d.pc+second-first) {
+			return false
 		}
 	}
 	return true
@@ -175,7 +199,7 @@ func (c *checker) declaredOnStack(o *Object, call *track.Call, addr track.Value,
 		if !exact {
 			size = next
 		}
-		if size > 0 && size < int64(o.Reach.End) && d.inScope(l) &&
+		if size > 0 && size < int64(o.Reach.End) && d.isOpen(l.scope) &&
 			(d.takes(callee, o.Reach.Argument, &class, len(here) == 1) ||
 				len(here) == 1 && o.takesResult() && d.isUnoptimized()) {
 			o.Storage, o.Name = Stack, name
@@ -247,7 +271,7 @@ func (c *checker) declaredMember(o *Object, call *track.Call, callee *Function) 
 		l := &d.locals[i]
 		at := l.place(o.In, call)
 		before := at.Kind() == track.StackKind && at <= addr
-		if l.variable && !before {
+		if l.variable && !before || !d.isOpen(l.scope) {
 			continue
 		}
 		name, outer := d.nameAndType(l)
@@ -256,8 +280,7 @@ func (c *checker) declaredMember(o *Object, call *track.Call, callee *Function) 
 		} else if !before || addr >= at.Plus(int64(outer.Uint(die.ByteSize))) {
 			continue
 		}
-		if found := *o; isClass(&outer) && d.findMember(&found, &outer, callee.Name()) && d.inScope(l) {
-			*o = found
+		if isClass(&outer) && d.findMember(o, &outer, callee.Name()) {
 			return true
 		}
 	}

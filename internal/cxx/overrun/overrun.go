@@ -90,7 +90,7 @@ type checker struct {
 	codes    map[*object.File]*Code
 	debug    map[*object.File]*debugFile
 	searches []*search // by depth of call, for reuse
-	locals   []local   // of the function that is being checked
+	latest   described // of the function that is being checked
 	depth    int
 	round    round
 }

@@ -160,8 +160,8 @@ func (c *checker) findDescription(f *Function) *described {
 	}
 	if debug.Read(u.functions[entry], &d.function) {
 		d.debugFile, d.unit, d.entry = debug, u, entry
-		d.readLocals(c.locals)
-		c.locals = d.locals
+		d.readLocals(&c.latest)
+		c.latest = *d
 	}
 	return d
 }
