@@ -44,8 +44,8 @@ func (b build) lacks(text string, unwanted ...string) {
 // tree writes a header with a class, a struct and a variable, and two files that use them all.
 func (b build) tree(header, more, slots string) {
 	b.Write(header, fmt.Sprintf("struct Node {\n%s\nvirtual int kind() { return 1; }\nint id = 0;\n"+
-		"int get() { return id; }\n};\nstruct Leaf {\nint slots[%s];\n};\ninline Leaf spare;\nint use(Node &, Leaf &);\n",
-		more, slots))
+		"int get() { return id; }\n};\nstruct Leaf {\nint slots[%s];\n};\ninline Leaf spare;\n"+
+		"int use(Node &, Leaf &);\n", more, slots))
 	b.Write("tree.cpp", "#include \"tree.h\"\n"+
 		"int use(Node &n, Leaf &l) { Node m; return n.get() + m.kind() + l.slots[0] + spare.slots[0]; }\n")
 	b.Write("main.cpp", "#include \"tree.h\"\nint main() { Node n; Leaf l{}; return use(n, l) + spare.slots[0]; }\n")
@@ -113,7 +113,8 @@ func TestTwoPairsOfNamesakesAreTwoCauses(t *testing.T) {
 func TestTwoVersionsOfALibraryInTwoImagesAreOneCause(t *testing.T) {
 	b := newBuild(t)
 	for version, more := range map[string]string{"v1": "", "v2": "long more;\n"} {
-		b.Write(version+"/doc.h", "namespace doc {\nstruct Page {\n"+more+"int size;\nint get();\n};\nint count();\n}\n")
+		b.Write(version+"/doc.h",
+			"namespace doc {\nstruct Page {\n"+more+"int size;\nint get();\n};\nint count();\n}\n")
 		b.Write(version+"/doc.cpp", "#include \"doc.h\"\n"+strings.Repeat("\n", len(more))+
 			"int doc::Page::get() { return size; }\nint doc::count() { static int n; return ++n; }\n")
 	}
@@ -146,4 +147,9 @@ func TestTheSummaryOfACleanRunIsShort(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	b.scan(statusClean, ". --format json", `"not_checked"`, `"two.o"`)
+}
+
+func TestASwiftProgramHearsNothingOfCompilerFlags(t *testing.T) {
+	b := newBuild(t, "sleep-swift6.0-x86_64-linux")
+	b.lacks(b.scan(statusClean, "reversed --all --no-discover"), "compile with")
 }

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -20,16 +25,64 @@ func TestTheRulesPageIsCurrent(t *testing.T) {
 		}
 		return strings.Join(parts, "`")
 	}
-	var table, sections strings.Builder
+	var page strings.Builder
 	for _, rule := range detect.Rules() {
-		fmt.Fprintf(&table, "| [`%s`](#%[1]s) | %s | %s |\n", rule.ID, rule.Level, escape(rule.Summary))
-		fmt.Fprintf(&sections, "\n## %s\n\n**What happened.** %s\n\n**Why it matters.** %s\n\n**How to fix it.** %s\n",
-			rule.ID, escape(rule.What), escape(rule.Why), escape(rule.Fix))
+		fmt.Fprintf(&page, "\n## %s\n\n**%s** Up to: %s.\n\n%s %s\n\n```diff\n%s```\n\n%s\n", rule.ID,
+			escape(rule.Summary),
+			rule.Level, escape(rule.What), escape(rule.Why), exampleOf(t, rule.ID), escape(rule.Fix))
 	}
-	testutil.Golden(t, "../../docs/rules.md",
-		"<!-- Generated from detect.Rules() by: go test ./cmd/linkonce -update -->\n\n# Rules\n\n"+
-			"`linkonce rules RULE` prints the same text. [Settings](usage.md#settings) can change a rule's level.\n\n"+
-			"| Rule | Highest level | Finds |\n|---|---|---|\n"+table.String()+sections.String())
+	testutil.Golden(t, "../../docs/rules.md", rulesPreface+page.String())
+}
+
+const rulesPreface = `<!-- Generated from the rules and fixtures/examples by: go test ./cmd/linkonce -update -->
+
+# Rules
+
+Each example shows faulty code in red and its fix in green; a test builds and scans both. A comment starts each file,
+with its flags and the libraries that hold it. Files include the header above them. Each Swift file is a module, and is
+linked by ld64.
+`
+
+// TestTheGuideShowsWhatItsCommandsPrint runs the guide's sessions, in a folder of its own in place of /tmp/demo.
+func TestTheGuideShowsWhatItsCommandsPrint(t *testing.T) {
+	if version, _ := exec.Command("c++", "-dumpfullversion").Output(); string(version) != "12.2.0\n" ||
+		runtime.GOARCH != "amd64" {
+		t.Skip("the guide has the output of GCC 12.2 on x86-64; see fixtures/README.md")
+	}
+	s, guide := testutil.Enter(t), filepath.Join(testutil.Root, "docs", "guide.md")
+	demo, err := filepath.Abs("demo")
+	s.Must(err)
+	t.Chdir(testutil.Root)
+	var page strings.Builder
+	inSession := false
+	for line := range strings.Lines(s.Read(guide)) {
+		command, isCommand := strings.CutPrefix(strings.ReplaceAll(line, "/tmp/demo", demo), "$ ")
+		if strings.HasPrefix(line, "```") {
+			inSession = line == "```console\n"
+		} else if inSession && !isCommand {
+			continue
+		}
+		page.WriteString(line)
+		switch words := strings.Fields(command); {
+		case !isCommand:
+		case words[0] == "linkonce":
+			path := os.Getenv("PATH")
+			t.Setenv("PATH", "") // names would differ where swift-demangle is installed
+			got := invoke(t, "", words[1:]...)
+			t.Setenv("PATH", path)
+			if got.status == statusUnchecked {
+				t.Errorf("%s could not check: %s", command, got.stderr)
+			}
+			page.WriteString(strings.ReplaceAll(got.stdout+got.stderr, demo, "/tmp/demo"))
+		case command == "cd -\n":
+			t.Chdir(testutil.Root)
+		case words[0] == "cd":
+			t.Chdir(words[1])
+		default:
+			s.Run(command)
+		}
+	}
+	testutil.Golden(t, guide, page.String())
 }
 
 func TestTheUsagePageIsCurrent(t *testing.T) {
@@ -74,4 +127,21 @@ func TestTheReadmeShowsWhatItsCommandPrints(t *testing.T) {
 		t.Fatalf("got %+v", got)
 	}
 	testutil.Golden(t, "README.md", before+prompt+command+"\n"+got.stdout+fence+after)
+}
+
+var docLink = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	t.Chdir(testutil.Root)
+	s := testutil.Scratch{TB: t}
+	pages, _ := filepath.Glob("docs/*.md")
+	for _, page := range append(pages, "README.md", "CHANGELOG.md") {
+		for _, link := range docLink.FindAllStringSubmatch(s.Read(page), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", "[ -]") + "$")
+			if _, err := os.Stat(target); err != nil || link[2] != "" && !heading.MatchString(s.Read(target)) {
+				t.Errorf("%s: %s leads nowhere", page, link[0])
+			}
+		}
+	}
 }

@@ -12,5 +12,5 @@ type Rule struct {
 
 // Help returns the rule's documentation as paragraphs of plain text.
 func (r Rule) Help() string {
-	return "What happened: " + r.What + "\n\nWhy it matters: " + r.Why + "\n\nHow to fix it: " + r.Fix
+	return "What happened: " + r.Summary + " " + r.What + "\n\nWhy it matters: " + r.Why + "\n\nHow to fix it: " + r.Fix
 }

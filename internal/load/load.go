@@ -1,4 +1,13 @@
 // Package load turns the paths that a user names into links: binaries, each with its own objects.
+//
+// An archive member is in a link if it was forced, if a debug map or link map names it, if the binary has a
+// definition that only it can have supplied, or if it resolves a name that is still undefined. Where the binary
+// cannot tell two apart, the linker's rule decides: GNU ld and gold take the archive that they have reached, and the
+// others the first that has the name.
+//
+// Without a list, a damaged object counts as needed if it has the name of a source that the binary names, or if the
+// binary has code that no other object explains. A damaged executable counts if a list names it, or if an object with
+// main is left without a binary.
 package load
 
 import (

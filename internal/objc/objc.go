@@ -1,4 +1,7 @@
 // Package objc knows what the Objective-C runtime makes of the classes and categories in a program's files.
+//
+// Two methods are compared without their addresses, but with the strings, selectors and imports that they use, and
+// the functions of their own image that they call.
 package objc
 
 import (

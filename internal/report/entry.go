@@ -43,7 +43,7 @@ func entriesOf(faults []fault, each bool) (entries []entry) {
 // isWorse prefers, among faults of one level, the one that shows most of the cause.
 func isWorse(a, b fault) bool {
 	return cmp.Or(urgency(a.Finding)-urgency(b.Finding), len(a.Cause.AtFault)-len(b.Cause.AtFault),
-		cmp.Compare(a.Cause.Kind, b.Cause.Kind)) > 0
+		cmp.Compare(a.Cause.Kind, b.Cause.Kind), len(a.Copies)-len(b.Copies)) > 0
 }
 
 func (e entry) leadsWithCause() bool { return len(e.rest) > 0 && e.Cause.Summary != "" }

@@ -26,6 +26,6 @@ func RuleList(rules []finding.Rule) string {
 
 // RuleHelp returns one rule's documentation for a terminal.
 func RuleHelp(rule finding.Rule) string {
-	text := fmt.Sprintf("%s (%s): %s\n\n%s\n", rule.ID, rule.Level, rule.Summary, rule.Help())
+	text := fmt.Sprintf("%s (%s)\n\n%s\n", rule.ID, rule.Level, rule.Help())
 	return wordwrap.WrapString(text, helpWidth)
 }

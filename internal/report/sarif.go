@@ -113,7 +113,7 @@ func sarifRules(rules []finding.Rule) (described []sarifRule) {
 		each := sarifRule{
 			ID:    rule.ID,
 			Short: sarifText{rule.Summary},
-			Full:  sarifText{shorten(rule.What, longestDescription)},
+			Full:  sarifText{shorten(rule.Summary+" "+rule.What, longestDescription)},
 			Help:  sarifText{rule.Help()},
 		}
 		each.Defaults.Level = string(rule.Level)

@@ -24,12 +24,6 @@ const (
 
 	prelinkWithLD64 = "ld -r -arch ARCH -all_load libX.a -o X.o"
 	prelinkWithGNU  = "ld -r --whole-archive libX.a -o X.o && objcopy --localize-hidden X.o"
-
-	allAdvice = "For a default argument, pass it explicitly, or " + defaultArgumentAdvice +
-		" For Task.sleep(for:), " + sleepAdvice + " For other code of the standard library, build the modules alike." +
-		" For an inlinable body, " + inlinableAdvice + " Or keep the copies apart: " +
-		"link the library dynamically, or link X.o in its place after `" + prelinkWithLD64 + "` (Mach-O) or `" +
-		prelinkWithGNU + "` (ELF)."
 )
 
 // prelinkAdvice says how to make the hidden link-once symbols of one module local to it.

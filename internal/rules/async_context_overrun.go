@@ -21,17 +21,12 @@ var asyncContextOverrun = &run.Rule{
 		ID:      "async-context-overrun",
 		Level:   finding.Error,
 		Summary: "A Swift async function uses more of its context than its callers allocate.",
-		What: "An async function comes with a record that tells callers how large a context to allocate. The " +
-			"function was compiled into several objects with different sizes, and the linker kept the body of one " +
-			"with the smaller record of another. Coroutine accessors have such records too, and before Swift 5.8 " +
-			"a caller could hold the size as a constant.",
-		Why: "Each call writes past its allocation, into the task allocator's header for the next block. Nothing " +
-			"shows until a block follows; then the program aborts far from the cause, often with \"freed pointer " +
-			"was not the last allocation\".",
-		Fix: "Remove what makes the copies differ; the finding names it where the objects record it. " +
-			allAdvice +
-			" Where none of that is yours to do, `linkonce repair` mends the binary." +
-			" Reordering the link only hides the fault until the next caller is added.",
+		What: "An async function has a record that tells callers how large a context to allocate. The linker " +
+			"kept one object's body with another's smaller record.",
+		Why: "Each call overwrites the task allocator's next header, and the program later aborts with \"freed " +
+			"pointer was not the last allocation\".",
+		Fix: "Remove what makes the copies differ, keep the library's copy apart, or run `linkonce repair`. The " +
+			"finding lists the fixes that suit it. Reordering the link only hides the fault.",
 	},
 	Requires:   []run.Need{AsyncSurvey},
 	Supersedes: []*run.Rule{asyncSizeConflict, asyncRecordTarget, asyncDefaultArgument},

@@ -12,11 +12,10 @@ var asyncDefaultArgument = &run.Rule{
 		ID:      "async-default-argument",
 		Level:   finding.Note,
 		Summary: "An async closure in a default argument is compiled into each client.",
-		What: "A public function has an async closure as a default argument. The compiler emits that closure in the " +
-			"library and again in every file that uses the default. No copies conflict yet.",
-		Why: "The library's copy and a client's can have different context sizes. Once a client is added, the " +
-			"linker can pair one's body with the other's record, and each call then writes past its allocation.",
-		Fix: "In the library, " + defaultArgumentAdvice,
+		What:    "No copies conflict yet.",
+		Why: "The library's copy and a client's can differ in context size, so a new client can cause an " +
+			"overrun.",
+		Fix: "Default the argument to nil, or add an overload, and make the closure inside the library.",
 	},
 	Requires: []run.Need{AsyncSurvey},
 	Check:    findDefaultArguments,

@@ -17,11 +17,10 @@ var asyncRecordTarget = &run.Rule{
 		ID:      "async-record-target",
 		Level:   finding.Warning,
 		Summary: "Copies of a Swift async record point to private functions that differ.",
-		What: "Before 6.3, Swift can emit a link-once record for a private forwarder. Two files each have a " +
-			"forwarder of that name with different code, and the linker merges their records into one.",
-		Why: "Callers find the function through the record, so the callers in one file run the other file's code, " +
-			"which expects other captures.",
-		Fix: "Build with Swift 6.3 or later. Until then, " + recordTargetAdvice,
+		What: "Before 6.3, threaded whole-module builds can give two different private forwarders one link-once " +
+			"record.",
+		Why: "Callers in one file then run the other file's code, which expects other captures.",
+		Fix: "Build with Swift 6.3 or later, with `-num-threads 0`, or without whole-module optimization.",
 	},
 	Requires:   []run.Need{AsyncSurvey},
 	Supersedes: []*run.Rule{asyncDefaultArgument},

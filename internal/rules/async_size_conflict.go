@@ -15,12 +15,10 @@ var asyncSizeConflict = &run.Rule{
 		ID:      "async-size-conflict",
 		Level:   finding.Warning,
 		Summary: "Copies of a Swift async function declare different context sizes.",
-		What: "An async function was compiled into several objects, and their records declare different context " +
-			"sizes. This link is safe, or no binary was given. It is a warning for Mach-O and a note for ELF.",
-		Why: "Apple's linker chooses the body and the record separately, so another link order or one more caller " +
-			"can pair a body with a record that is too small. ELF linkers take both from the first object, which " +
-			"keeps the pair whole.",
-		Fix: "Remove what makes the copies differ; the finding names it where the objects record it. " + allAdvice,
+		What:    "This link is safe, or no binary was given. It is a warning for Mach-O and a note for ELF.",
+		Why: "Apple's linker chooses the body and the record separately, so another order or one more caller " +
+			"can cause an overrun. ELF linkers keep the pair whole.",
+		Fix: "Fix it as for async-context-overrun.",
 	},
 	Requires:   []run.Need{AsyncSurvey},
 	Supersedes: []*run.Rule{asyncRecordTarget, asyncDefaultArgument},

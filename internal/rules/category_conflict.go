@@ -19,12 +19,10 @@ var categoryConflict = &run.Rule{
 	Rule: finding.Rule{
 		ID: "category-conflict", Level: finding.Warning,
 		Summary: "Two Objective-C categories give one class the same method, with different code.",
-		What: "Categories, or @objc members of Swift extensions, add one selector to one class more than once, " +
-			"in one link or in several images of a program. The runtime keeps one method for all callers.",
-		Why: "Each library expects its own method and may get the other's. Which one it gets changes with the order " +
-			"of linking and loading. Every category may have its own `+load`, and copies with the same code are " +
-			"harmless.",
-		Fix: "Give the methods a prefix of their library's, as in `abc_digest`, or keep only one of the categories.",
+		What: "The runtime keeps one of them for all callers. This includes @objc members of Swift extensions, " +
+			"but not `+load`.",
+		Why: "Which one it keeps changes with the order of linking and loading.",
+		Fix: "Give the methods a prefix, or keep only one category.",
 	},
 	Check:        checkCategories,
 	CheckProgram: checkCategories,

@@ -36,8 +36,9 @@ func causeOf(p *run.Pass, name string, first, second odr.Site, setting odr.Setti
 	}
 	oneFile := a.path != "" && filepath.Base(a.path) == filepath.Base(b.path)
 	compared := a.digest != "" && b.digest != ""
-	// Without a digest from the compiler, only a definition that has moved shows that a file was edited.
-	moved := oneFile && a.path == b.path && a.Line != b.Line && (a.Source.MD5 == "" || b.Source.MD5 == "")
+	// Without a digest from the compiler, only a definition that has moved shows that a file was edited. That takes the
+	// source too, since the two may lie in two arms of an #if.
+	moved := oneFile && compared && a.path == b.path && a.Line != b.Line && (a.Source.MD5 == "" || b.Source.MD5 == "")
 	var cause finding.Cause
 	switch {
 	case oneFile && compared && a.digest != b.digest,

@@ -16,12 +16,10 @@ var conformanceConflict = &run.Rule{
 	Rule: finding.Rule{
 		ID: "conformance-conflict", Level: finding.Warning,
 		Summary: "Two Swift modules conform one type to one protocol.",
-		What: "A module conforms a type of another to a protocol that is not its own either, and a second module of " +
-			"the link or program does so too. It is a note if the protocol has no requirements, or the witnesses " +
-			"do the same.",
-		Why: "The runtime takes the first record that it finds, for all modules. So casts, `print` and other code " +
-			"that looks the conformance up run the other module's witnesses, while direct calls run the module's own.",
-		Fix: "Declare the conformance once, in a module that the others import. Or conform a wrapper of your own.",
+		What: "The runtime takes the first record for all modules. It is a note if the protocol has no " +
+			"requirements, or the witnesses are alike.",
+		Why: "Casts and `print` run the other module's code, while direct calls run the module's own.",
+		Fix: "Declare the conformance once, in a module that the others import, or conform a wrapper.",
 	},
 	Check:        checkConformances,
 	CheckProgram: checkConformances,

@@ -11,12 +11,11 @@ var dataSizeMismatch = &run.Rule{
 	Rule: finding.Rule{
 		ID: "data-size-mismatch", Level: finding.Error,
 		Summary: "Copies of a variable differ in size.",
-		What: "An inline variable, static local, template static, thread-local or common symbol has different sizes " +
-			"in different objects. The linker keeps one copy for all of them.",
-		Why: "Code that was compiled for a larger copy than the one kept reads and writes whatever lies after it. " +
-			"That is an error. Where the copy kept is large enough, or is not known, it is a warning: another " +
-			"link order can change it.",
-		Fix: "Build every object with the same definition and the same macros, or give the variables different names.",
+		What: "The linker keeps one copy of an inline variable, static local, template static, thread-local or " +
+			"common symbol.",
+		Why: "Code that was compiled for a larger copy runs past its end. Where the copy kept is large enough " +
+			"or unknown, it is a warning.",
+		Fix: "Use one definition and the same macros, or different names.",
 	},
 	Requires:     []run.Need{variableConflicts},
 	Check:        withObjects(checkDataSizes),

@@ -11,12 +11,10 @@ var dataValueMismatch = &run.Rule{
 	Rule: finding.Rule{
 		ID: "data-value-mismatch", Level: finding.Warning,
 		Summary: "Copies of a variable start with different values.",
-		What: "An inline variable, static local, template static or thread-local has different initial values in " +
-			"different objects. Pointers are compared by what they lead to. The linker keeps one copy for all of " +
-			"them.",
-		Why: "The value that the program starts with depends on link order, and code that had a constant folded in " +
-			"disagrees with code that loads it.",
-		Fix: "Build every object with the same definition and the same macros, or give the variables different names.",
+		What:    "The linker keeps one copy. Pointers are compared by what they lead to.",
+		Why: "The value depends on link order, and code that folded the constant disagrees with code that loads " +
+			"it.",
+		Fix: "Use one definition and the same macros, or different names.",
 	},
 	Requires:     []run.Need{variableConflicts},
 	Check:        withObjects(checkDataValues),

@@ -18,15 +18,12 @@ var declarationMismatch = &run.Rule{
 	Rule: finding.Rule{
 		ID: "declaration-mismatch", Level: finding.Error,
 		Summary: "A function or variable is declared with another type than it is defined with.",
-		What: "One object or image declares a C function or variable, a C++ variable, or the result of a C++ " +
-			"function, with another type than its definition has. The symbol does not carry that type, so the " +
-			"linker joins them. Where debug information has no declaration, the loads, stores and calls show it. " +
-			"A call whose name leads to a variable shows from the symbols alone.",
-		Why: "The user reads or writes past the variable, or passes values where the function does not look for " +
-			"them. That is an error where sizes or the way of passing differ, and otherwise a warning. " +
-			"It is a note where the code only takes the address.",
-		Fix: "Declare it once, in a header that the file with the definition includes too. " +
-			"-Wmissing-prototypes and -Wmissing-variable-declarations find the definitions that lack one.",
+		What: "The symbol of a C function, of any variable, or the result of a C++ function does not carry the " +
+			"type, so the linker joins them.",
+		Why: "The user writes past the variable, or passes values in the wrong place. It is an error where " +
+			"sizes or the way of passing differ, a note where only the address is taken, and otherwise a " +
+			"warning.",
+		Fix: "Declare it once, in a header that the definition includes too. -Wmissing-prototypes helps.",
 	},
 	Requires:     []run.Need{declarationConflicts},
 	Check:        checkDeclarations,

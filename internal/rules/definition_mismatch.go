@@ -17,15 +17,12 @@ var definitionMismatch = &run.Rule{
 	Rule: finding.Rule{
 		ID: "definition-mismatch", Level: finding.Error,
 		Summary: "Copies of a function come from different source definitions.",
-		What: "An inline function, member function or template has two definitions under one name. Either it is " +
-			"written in two places, as when two files each have a class of that name, or it is written once and a " +
-			"macro, an overload or a specialization that only some files see changes what it does. " +
-			"The linker keeps one definition for all callers.",
-		Why: "Callers run another file's code, and which one depends on link order and inlining. That is an error. " +
-			"It is a warning where an optimizer, or an option that was not recorded, leaves some doubt. " +
-			"Where the code is the same so far, or only assertions are on in one copy, it is a note.",
-		Fix: "Rename one of them, put it in an unnamed namespace, or move the one definition into a header. " +
-			"Build every file with the same macros, and declare overloads and specializations beside their type.",
+		What: "An inline function or template is written in two places, or a macro, overload or specialization " +
+			"that only some files see changes it.",
+		Why: "Callers run another file's code. It is a warning where optimization leaves doubt, and a note " +
+			"where the code is alike so far or only assertions differ.",
+		Fix: "Rename one, or put it in an unnamed namespace. Use the same macros, and declare overloads and " +
+			"specializations beside their type.",
 	},
 	Requires:     []run.Need{definitionConflicts, bodyConflicts, typeConflicts, tableConflicts, variableConflicts},
 	Check:        withObjects(checkDefinitions),

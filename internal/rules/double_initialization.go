@@ -15,13 +15,11 @@ var doubleInitialization = &run.Rule{
 	Rule: finding.Rule{
 		ID: "double-initialization", Level: finding.Error,
 		Summary: "Several images construct or destroy one variable.",
-		What: "Several images of a program define a variable, and the loader binds them all to one definition. " +
-			"Each image still runs its own constructor or destructor on it. Usually a static library is linked " +
-			"into each.",
-		Why: "The second construction wipes what was stored since the first, and the second destruction frees " +
-			"memory twice. The program typically aborts when it exits.",
-		Fix: "Link the static library once, as a shared library. If each image is meant to have its own variable, " +
-			"hide it or give them different names.",
+		What: "The loader binds them to one definition, but each runs its own constructor or destructor. Usually " +
+			"a static library is linked into each.",
+		Why: "The second construction wipes the value, and the second destruction frees memory twice at exit.",
+		Fix: "Link the library once, as a shared library. If each image should have its own variable, hide it " +
+			"or rename it.",
 	},
 	Requires:     []run.Need{initializedTwice},
 	Supersedes:   []*run.Rule{interposedSymbol, duplicateState},

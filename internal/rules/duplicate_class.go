@@ -18,13 +18,10 @@ var duplicateClass = &run.Rule{
 	Rule: finding.Rule{
 		ID: "duplicate-class", Level: finding.Error,
 		Summary: "An Objective-C class or a Swift type is implemented in several images of a program.",
-		What: "A static library or a source file is linked into more than one image of a process, or two libraries " +
-			"chose one name. Each image keeps its own class or type, which the runtime takes for a different one.",
-		Why: "Casts, `isKindOfClass:` and conformance checks fail on a value from the other image, singletons exist " +
-			"twice, and a lookup by name, as for a nib or an archive, finds either. An app extension is a process " +
-			"of its own, so its copy is harmless.",
-		Fix: "Link the library once: make it a dynamic library or framework that the others link against. " +
-			"Give unrelated classes different names, or prefix one SDK's private copy.",
+		What:    "A static library or a source file is linked into several images, or two libraries chose one name.",
+		Why: "Casts and `isKindOfClass:` fail on a value from the other image, singletons exist twice, and a " +
+			"lookup by name finds either.",
+		Fix: "Link the library once, as a dynamic library or framework, or give the classes different names.",
 	},
 	Supersedes:   []*run.Rule{duplicateState},
 	CheckProgram: checkClasses,

@@ -18,15 +18,11 @@ var duplicateState = &run.Rule{
 	Rule: finding.Rule{
 		ID: "duplicate-state", Level: finding.Warning,
 		Summary: "A variable that the source defines once exists in several images or objects.",
-		What: "A mutable variable exists once in each of several images of a program, and more than one of them uses " +
-			"its own. Either a header defines it and it is not exported, or a static library is linked into each. " +
-			"Or a header's singleton exists once in each object of a link, because its function is static or its " +
-			"type is in an unnamed namespace.",
-		Why: "A singleton, a registry, a lock or a counter exists twice. What one image stores, the other does not " +
-			"see. It is a warning, because a library may work with a private copy in each image. " +
-			"State that its library keeps in each module by design, and what may be a constant, are notes.",
-		Fix: "Export a variable that a header defines from every image, or define it in one source file. " +
-			"Link a static library once, as a dynamic library.",
+		What: "A header defines it and it is not exported, a static library is linked into each image, or a " +
+			"header's singleton is private to each file.",
+		Why: "What one side stores in a registry, lock or counter, the other does not see.",
+		Fix: "Define it in one source file, or export it from every image. Link a static library once, as a " +
+			"dynamic library.",
 	},
 	Requires:     []run.Need{duplicatedState},
 	Check:        checkSingletons,

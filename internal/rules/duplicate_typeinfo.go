@@ -14,12 +14,10 @@ var duplicateTypeinfo = &run.Rule{
 	Rule: finding.Rule{
 		ID: "duplicate-typeinfo", Level: finding.Warning,
 		Summary: "A class has a different typeinfo in each of several images.",
-		What: "Several images of a program each have their own typeinfo for a class, at least one of them throws, " +
-			"catches or casts it, and the C++ runtime is libc++, which compares typeinfo by address.",
-		Why: "To the runtime they are different types. A handler in one image does not catch what another throws, " +
-			"and dynamic_cast and any_cast fail. It is a warning, because no such object may ever pass between them.",
-		Fix: "Give the class default visibility in every image, or define its first virtual function out of line " +
-			"in one library and export the class from there.",
+		What:    "An image throws, catches or casts the class, and libc++ compares typeinfo by address.",
+		Why:     "A handler in one image does not catch what another throws, and dynamic_cast and any_cast fail.",
+		Fix: "Give the class default visibility everywhere, or define its first virtual function in one library " +
+			"and export it.",
 	},
 	Requires:     []run.Need{splitTypes},
 	CheckProgram: checkDuplicateTypeinfo,

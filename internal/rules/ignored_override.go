@@ -20,12 +20,10 @@ var ignoredOverride = &run.Rule{
 	Rule: finding.Rule{
 		ID: "ignored-override", Level: finding.Warning,
 		Summary: "A weak default is used, although a linked archive has a strong definition.",
-		What: "The binary holds a weak definition. A member of an archive in its link defines the name strongly, " +
-			"and differently, but was never loaded: a linker loads no member for a name that has a weak definition.",
-		Why: "The override never runs, as when an interrupt handler or a board's set-up hook is alone in its file. " +
-			"It is a warning, because the member may be a module that this program does not want.",
-		Fix: "Have the member loaded: link its object directly, link the whole archive, or put the override in a " +
-			"file that is needed for another name.",
+		What:    "A linker loads no member for a name that has a weak definition.",
+		Why:     "The override never runs, as when an interrupt handler is alone in its file.",
+		Fix: "Link its object directly, link the whole archive, or move the override to a file that is needed " +
+			"anyway.",
 	},
 	Check: func(p *run.Pass) {
 		for _, each := range shadowings.Of(p.Subject) {

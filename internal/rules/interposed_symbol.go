@@ -21,17 +21,11 @@ var interposedSymbol = &run.Rule{
 	Rule: finding.Rule{
 		ID: "interposed-symbol", Level: finding.Error,
 		Summary: "An image's reference to its own definition is bound to another image's.",
-		What: "An image defines a function or variable and uses it, but the loader binds that use to a definition " +
-			"of the same name in another image. Or a client of the library is bound so, and gets half of each.",
-		Why: "The image runs code, or uses memory, that it was not built for. That is an error where the two are " +
-			"shown to differ in kind, size, signature or layout, or where two unrelated libraries each wrote their " +
-			"own. Other source with the same signature may be a replacement on purpose, and is a warning. So is " +
-			"a client that gets part of a versioned library from elsewhere, and an executable's copy of a variable " +
-			"that has changed its size but is not overrun. The rest " +
-			"are notes. A weak definition, and the usual replacements such as malloc, are not reported.",
-		Fix: "Hide the definition in the image that does not mean to share it, or give one of them a prefix. " +
-			"If they are two versions of a library, link one version, once. Mark a hook that is meant to be " +
-			"replaced as weak.",
+		What: "Or a client gets half of a library from elsewhere. Weak definitions and the usual replacements, " +
+			"such as malloc, are left alone.",
+		Why: "The image runs code, or uses memory, that it was not built for.",
+		Fix: "Hide or rename one definition, or link one version of the library. Mark a hook that is meant to " +
+			"be replaced as weak.",
 	},
 	Supersedes:   []*run.Rule{declarationMismatch, dataSizeMismatch, dataValueMismatch, definitionMismatch},
 	CheckProgram: checkInterposed,

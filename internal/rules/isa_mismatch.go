@@ -14,13 +14,12 @@ var isaMismatch = &run.Rule{
 	Rule: finding.Rule{
 		ID: "isa-mismatch", Level: finding.Error,
 		Summary: "Some copies of a function need an instruction set that others avoid.",
-		What: "An inline function or template was compiled with AVX, AVX-512 or BMI, or on arm64 with LSE or SVE, " +
-			"in some objects and without it in others. The linker keeps one copy for all callers.",
-		Why: "If it keeps the wider copy, code that is meant for every processor crashes on those without the " +
-			"extension, whatever check guards the file that was built for it. That is an error, and otherwise a " +
-			"warning. Where the other copies may just have had no use for the extension, it is a note.",
-		Fix: "Build the file for the baseline, and mark only its fast functions with a target attribute. " +
-			"Or give what it includes internal linkage, or a namespace for each target.",
+		What: "The linker keeps one copy of a function that was compiled with and without AVX, AVX-512 or BMI, " +
+			"or on arm64 LSE or SVE.",
+		Why: "If it keeps the wider one, the program crashes on older processors; otherwise it is a warning. It " +
+			"is a note where the other copies may just have had no use for the extension.",
+		Fix: "Give the function internal linkage, or build for the baseline and mark only the fast functions " +
+			"with a target attribute.",
 	},
 	Requires: []run.Need{instructionConflicts},
 	Check:    withObjects(checkInstructionSets),

@@ -18,14 +18,10 @@ var missingSymbol = &run.Rule{
 	Rule: finding.Rule{
 		ID: "missing-symbol", Level: finding.Error,
 		Summary: "An image needs a name, or a version of a library, that nothing in its program gives.",
-		What: "An image was built against one version of a library, and the program loads another that lacks a " +
-			"function, a variable, a Swift declaration or a symbol version. Or a library was left out of its link.",
-		Why: "The loader stops the program at the start, when it opens a plugin, or at the first call. Weak imports, " +
-			"and names that an unread library or an unknown host could give, are left alone. It is a warning among " +
-			"the system's libraries, for a library that is installed on this machine, and for a plugin that may " +
-			"be meant for another host.",
-		Fix: "Build the image again against the library that it runs with, or ship the version that it was built " +
-			"against. Update prebuilt frameworks that belong together at the same time.",
+		What:    "It was built against another version of a library, or a library was left out of its link.",
+		Why:     "The loader stops the program at the start, at a plugin, or at the first call.",
+		Fix: "Rebuild the image against the library that it runs with, or ship the version that it was built " +
+			"against.",
 	},
 	CheckProgram: checkMissing,
 	Explains: func(crash finding.CrashKind, _ *finding.Finding) finding.Reach {

@@ -22,14 +22,11 @@ var objectOverrun = &run.Rule{
 	Rule: finding.Rule{
 		ID: "object-overrun", Level: finding.Error,
 		Summary: "C or C++ code reaches past the end of an object that other code allocated.",
-		What: "Code makes room for an object with new, make_shared or malloc, on the stack, in a variable or as a " +
-			"member. A constructor, method or function that it hands the object to goes past that size on every " +
-			"path, or gives a larger size to operator delete. The two were compiled with different definitions of " +
-			"the type: other macros or flags, or the headers of another version of a library.",
-		Why: "Each use overwrites whatever follows the object: the allocator's records, the next variable or member, " +
-			"or saved registers. The program fails later, far from the cause, or goes on with wrong values.",
-		Fix: "Compile the client with the headers and macros that the library was built with, or rebuild the library " +
-			"with those of the client. Take the macros from the library's pkg-config file or CMake target.",
+		What: "The client was compiled with a smaller type than its library. Machine code shows it, so the " +
+			"library may be stripped.",
+		Why: "Each use overwrites what follows the object, and the program fails later, far from the cause.",
+		Fix: "Compile the client with the library's headers and macros, as its pkg-config file or CMake target " +
+			"gives them.",
 	},
 	Requires:     []run.Need{objectSizes},
 	Check:        checkObjects,

@@ -24,14 +24,12 @@ var shadowedSymbol = &run.Rule{
 	Rule: finding.Rule{
 		ID: "shadowed-symbol", Level: finding.Error,
 		Summary: "An archive's own definitions were passed over for different ones.",
-		What: "A linker loads an archive's member only for a name that is still undefined. Here other objects " +
-			"had the names already, so it left out, without a word, members that define them differently.",
-		Why: "The rest of the archive runs against code that it was not built for, as when two SDKs each embed a " +
-			"version of one library. That is an error where the program is shown to mix two versions, or the " +
-			"definitions cannot stand in for each other. A test double, a hook, and a difference that compilers " +
-			"could explain are notes. Two versions of a Swift module are told by the descriptors of its types.",
-		Fix: "Link one version of the library, and build everything against it. To keep both, make one private: " +
-			"prelink its archive with `ld -r`, and leave only the archive's own interface external.",
+		What: "Other files had the names already, so the linker left those members out, as when two SDKs each " +
+			"embed a version of a library or Swift module.",
+		Why: "The rest of the archive runs against code that it was not built for. A test double or a hook is a " +
+			"note.",
+		Fix: "Link one version. To keep both, rename one, or prelink it with `ld -r` and leave only its " +
+			"interface external.",
 	},
 	Check:        checkShadowed,
 	CheckProgram: checkShadowed,

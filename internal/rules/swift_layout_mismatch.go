@@ -16,17 +16,11 @@ var swiftLayoutMismatch = &run.Rule{
 		ID:      "swift-layout-mismatch",
 		Level:   finding.Error,
 		Summary: "Swift code was compiled for different layouts of one type.",
-		What: "A client was not rebuilt after a struct or an enum of another module changed. That is an error where " +
-			"its helpers or its own types show another layout, and a warning where only its debug information " +
-			"does. Or modules import different C types of one name, from two headers or under different macros, " +
-			"and the linker or the runtime keeps the metadata of one. That is an error where the size, stride, " +
-			"alignment or a field's place or kind differs, a warning where only the names of fields do, and a note " +
-			"where one copy lists more fields in the same room.",
-		Why: "Values are copied and destroyed by link-once helpers and by the metadata. In one of the modules those " +
-			"move too few bytes or too many, or release what is no reference, and corrupt memory.",
-		Fix: "Rebuild the stale client. Give C types different names, or import one definition with the same macros " +
-			"in every module. Keeping their copies apart with ld -r or a dynamic library does not help, since the " +
-			"runtime merges them by name.",
+		What: "A client was not rebuilt after another module's struct or enum changed, or modules import " +
+			"different C types of one name.",
+		Why: "Shared helpers and metadata then move the wrong bytes, and corrupt memory.",
+		Fix: "Rebuild the stale client. Import one definition of a C type, or rename one; ld -r and dynamic " +
+			"libraries do not keep them apart.",
 	},
 	Requires:     []run.Need{staleClients},
 	Check:        findLayoutsInLink,

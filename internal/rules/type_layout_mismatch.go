@@ -19,16 +19,12 @@ var typeLayoutMismatch = &run.Rule{
 	Rule: finding.Rule{
 		ID: "type-layout-mismatch", Level: finding.Error,
 		Summary: "One C or C++ type has two layouts.",
-		What: "Two objects, or two images of a program, give one class, struct or enumeration different sizes, " +
-			"members, offsets, bases, values or ways of being passed. Where one side has no layout in its debug " +
-			"information, the room that it leaves for the class counts, and so does the standard library that it " +
-			"was built against. Only the innermost such type is reported.",
-		Why: "Code from one file reads and writes the other's values at the wrong places. That is an error where " +
-			"the files share a function or variable that uses the type. Otherwise it is a warning in C++ objects: " +
-			"the first inline function or template to use it will be shared. A C struct, or a type in two images, " +
-			"is reported only if it is shared.",
-		Fix: "Build every object with the same macros and flags. If these are two types with one name, " +
-			"rename one or put it in an unnamed namespace.",
+		What: "Files disagree about its size, members, bases, enumerators, alignment or way of being passed. " +
+			"Only the innermost such type is reported.",
+		Why: "Each reads the other's values at the wrong places. It is an error where they share a function or " +
+			"variable that uses the type, and otherwise a warning, for C++ in one link.",
+		Fix: "Use the same definition, macros and flags. Rename one of two unrelated types, or put it in an " +
+			"unnamed namespace.",
 	},
 	Requires:     []run.Need{typeConflicts, codeConflicts},
 	Check:        checkTypesOfLink,

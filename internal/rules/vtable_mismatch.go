@@ -15,13 +15,9 @@ var vtableMismatch = &run.Rule{
 	Rule: finding.Rule{
 		ID: "vtable-mismatch", Level: finding.Error,
 		Summary: "Copies of a virtual table differ in length or slots.",
-		What: "Objects disagree about the virtual functions of a class, or about their order. " +
-			"The linker or the loader keeps one table for all of them. A derived class's table must also start " +
-			"with the functions of its base's, which needs no debug information.",
-		Why: "A virtual call is compiled to a slot number. With another object's table it calls the wrong function, " +
-			"or jumps through whatever follows the table.",
-		Fix: "Declare the same virtual functions in the same order under every macro. " +
-			"If these are two classes with one name, rename one or put it in an unnamed namespace.",
+		What:    "Files disagree about the virtual functions of a class or of its base, or about their order.",
+		Why:     "A virtual call reaches the wrong function, or jumps through whatever follows the table.",
+		Fix:     "Declare the same virtual functions under every macro. Rename one of two unrelated classes.",
 	},
 	Requires:     []run.Need{tableConflicts, typeConflicts, inheritedConflicts, codeConflicts},
 	Check:        withObjects(checkVtables),

@@ -1,5 +1,22 @@
 // Package compare has the one comparison of types, the one of bodies and the one of data. Each takes the facts of
 // two units and gives a [Verdict].
+//
+// Types are compared by size, bases, members, offsets, bit-fields, enumerators, alignment of 16 or more, and the way
+// of passing. GCC does not record the last, so it is worked out from the special members. Two C structs of one name
+// are one type only if they share member names. One that is just the start of the other is how C hides members: that
+// is proven only if the shorter side has a variable of it, and likely if that side calls an allocator.
+//
+// Bodies from one line are compared by what their source did, inlined calls included: the overload that a call
+// reaches, calls and variables that only one has, the arm of an #if, and constants. A difference is proven only
+// between unoptimized copies from one compiler, with options that are recorded as the same or a cause in the source.
+// Assertions, exceptions or a sanitizer on one side only make it possible.
+//
+// A copy counts as avoiding an extension of the processor if it uses the older substitute, if its flags rule the
+// extension out, or if its whole object does without it although it is optimized as much.
+//
+// Against a library's code, a member does not fit if the code writes part of a number or a pointer, reads the middle
+// of a pointer, keeps a pointer in a number, or constructs a member where there is none. Arrays, unions, bit-fields,
+// pointers to void and reserved members may hold anything.
 package compare
 
 import "linkonce/internal/cxx/excuse"

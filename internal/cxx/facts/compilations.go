@@ -62,7 +62,9 @@ func InImage(binary, describer *object.File) []*Unit {
 				within: &inImage{compilation: c, binary: binary, whole: whole},
 			}
 			u.debugOnce.Do(func() { u.debug = d })
-			u.symbolsOnce.Do(func() { u.symbols = &Symbols{HasCXX: c.language == die.CXX, HasC: c.language == die.C} })
+			// The unit for a Clang module that Swift imports has no code, and the module's name in place of a file's.
+			hasC := c.language == die.C && filepath.Ext(c.path) != ""
+			u.symbolsOnce.Do(func() { u.symbols = &Symbols{HasCXX: c.language == die.CXX, HasC: hasC} })
 			units = append(units, u)
 		}
 		return units

@@ -53,7 +53,8 @@ func (s *Symbols) add(file *object.File, symbol *object.Symbol) {
 	case kind != cxxname.Plain:
 		s.HasCXX = s.HasCXX || defined && !cxxname.IsRust(name)
 		s.Modes |= modeOfClass(cxxname.StandardClass(name))
-	case !defined:
+	case !defined: // an executable exports none of its Swift
+		s.HasSwift = s.HasSwift || file.Linked() && symname.IsSwift(name)
 		if name != "" && !IsCompilers(name) {
 			s.Imports = append(s.Imports, NameKey(name))
 		}

@@ -2,6 +2,17 @@
 // and the singletons that exist once in each object of a link.
 //
 // Each search starts from names, which are cheap. Code and debug information are read only for what is left.
+//
+// A variable is duplicated if the copies have one definition: one place in the source, a name that C++ makes unique,
+// the same external function using it, or a copy relocation. In two images it must be used by code that can run, as
+// reached from main, an initializer or an export that is in use. Constructing it is no use, and nor is a use by the
+// runtime of a profiler or a sanitizer.
+//
+// Initializers and finalizers are followed for calls of constructors, destructors given to __cxa_atexit, assignments,
+// and in C pointers that are allocated or freed. What a shared guard, flag or counter can skip does not count.
+//
+// A name is interposed only if the loader really sends a reference elsewhere. Typeinfo is split only under libc++,
+// and not for the standard library's classes, local ones, or those that Apple's arm64 marks to be compared by name.
 package images
 
 import (

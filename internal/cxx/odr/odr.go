@@ -3,6 +3,17 @@
 // Each search has the same steps. It sorts the copies of a name into variants by their hashes, which settles nearly
 // every name. It has package compare judge each pair of the variants that are left, and keeps the surest difference.
 // So no verdict depends on the order of the units, or on how many harmless copies there are.
+//
+// A unit that only declares a class still shows some of it: the distance from a member to the next, the size of a
+// variable or of what new asks for, where its inline destructor destroys a member, and which mode of the standard
+// library it uses. Those are compared with the other side's layout.
+//
+// A C struct counts only where a value can cross: in the signature or the variable that one unit defines and the
+// other uses, or behind a pointer there if both have it from one header.
+//
+// Clang describes no extern variable, and callees only when it optimizes. Then the code is searched for an access
+// that is wider than the variable, an array that is loaded as a pointer, a call that sets too few argument registers,
+// and the use of a result that is not returned.
 package odr
 
 import (

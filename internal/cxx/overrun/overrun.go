@@ -6,6 +6,13 @@
 //
 // [track.Charter] reduces each function to a chart of its branches, accesses and calls. A search finds the path
 // through a chart that goes least far into an object, and asks the same of each callee on the way.
+//
+// The room is the constant given to an allocator, the size of a symbol or a variable, the distance to the next
+// member, or on the stack the distance to the saved registers. The reach is an access at a constant offset, a simple
+// loop up to a constant end, memset and its kin with a constant length, or the size given to operator delete. A path
+// that aborts or needs the object to be null is left out. So is one that needs another argument to be null, if the
+// caller passes an address or the path only returns an error code. Swift's functions and Go's programs are not
+// followed.
 package overrun
 
 import (

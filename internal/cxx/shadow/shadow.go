@@ -1,5 +1,14 @@
 // Package shadow finds the archive members that a linker passed over because it had their names from elsewhere,
 // and tells a replacement that is meant from two versions of a library that got mixed.
+//
+// The winner is a copy of the library if the two archives have two thirds of their names in common, or if its
+// archive is self-contained.
+// It provably differs if DWARF shows other source, if variables differ in size or value, if
+// the same instructions have other constants, or if one compiler made other code and one side has a name that the
+// other lacks.
+//
+// It is taken for a replacement if a whole word of its name or folder says so, as in libmocks.a but not libshimmer.a,
+// or if its archive uses a test framework.
 package shadow
 
 import (

@@ -1,4 +1,8 @@
 // Package missing finds the names and versions that an image needs, and that nothing in its program gives.
+//
+// An ELF import is left alone if any library in its search was not read, though a missing version still counts. So is
+// a Mach-O import from one of Apple's libraries, or by flat lookup. An ELF import without a version names no library,
+// so it goes with the one that hides the name or has the most similar one.
 package missing
 
 import (

@@ -1,4 +1,8 @@
 // Package libpath lists the places where ld.so and dyld look for a library. It never reads the environment.
+//
+// ld.so tries DT_RPATH up the chain of loaders unless there is a DT_RUNPATH, then the library path, DT_RUNPATH,
+// ld.so.conf and the default folders. dyld tries the library path and then the install name, with @rpath up the chain
+// of loaders.
 package libpath
 
 import (

@@ -1,5 +1,13 @@
 // Package frame finds Swift's async records in a binary, and measures from the machine code how much of its
 // context each async function uses, in its entry and in every resume part.
+//
+// Package track follows the context, plus a constant, through registers, stack slots and context slots to a fixed
+// point. An access counts only if its address is the same on every path. Resume parts are found by address, never by
+// name: a code address belongs to the function if it is stored after the function's own context in a callee's header,
+// or passed to the runtime with that context. Outlined code is run in place.
+//
+// Data without a name counts as a record only if it points to code that awaits or returns through the context
+// register, and its size is within 1 KB of what that code uses.
 package frame
 
 import (
