@@ -45,3 +45,20 @@ func TestCorrectAsyncCodeOnTheWatchIsFollowedToItsEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestAStaleClientOnTheWatchIsFound(t *testing.T) {
+	for client, want := range map[string][]string{"OLD.o": {"$s6Domain5PlainV", "$s6Domain5ShapeV"}, "NEW.o": nil} {
+		paths := []string{testutil.Path("watch", "Domain.o"), testutil.Path("watch", client)}
+		report, err := detect.Scan(t.Context(), detect.Options{Paths: paths})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, f := range report.Findings {
+			got = append(got, f.Names...)
+		}
+		if !slices.Equal(got, want) || len(report.Coverage.Blind) > 0 {
+			t.Errorf("%s: got %q, and %+v", client, got, report.Coverage.Blind)
+		}
+	}
+}
