@@ -167,3 +167,15 @@ func (c programCase) checkEmulated(t *testing.T, triple, emulator, fix, expect s
 		t.Error(skipped)
 	}
 }
+
+func TestACrossBuiltProgramAsksForItsSysroot(t *testing.T) {
+	s := testutil.Enter(t)
+	s.Run("riscv64-linux-gnu-gcc --version")
+	s.Write("main.c", "int main(void) { return 0; }")
+	s.Run("riscv64-linux-gnu-gcc main.c -o app -Wl,-rpath,/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu")
+	report, err := detect.Scan(t.Context(), detect.Options{Paths: []string{"app"}})
+	s.Must(err)
+	if got := fmt.Sprint(report.Coverage.Skipped, report.Problems); strings.Contains(got, "another architecture") {
+		t.Error(got)
+	}
+}

@@ -44,7 +44,8 @@ func (p *process) find(from *link.Image, need object.Need) *link.Image {
 		if p.noteDamage(found) {
 			return nil // the loader gives up here too
 		}
-		if unfit != "" {
+		// That this machine's own libraries do not fit a cross-built program says nothing.
+		if unfit != "" && (len(found.errs) > 0 || !new(libpath.Search).IsInstalled(path)) {
 			why = found.name + " " + unfit
 		}
 	}

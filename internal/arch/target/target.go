@@ -15,7 +15,7 @@ import (
 var le = binary.LittleEndian
 
 // NoDecoder is the one reason given for all that is not checked on a target without a decoder.
-const NoDecoder = "that needs machine code, which is not decoded for this processor"
+const NoDecoder = "the checks that read machine code have no decoder for this processor"
 
 // Target is a processor with the ABI that one file format has on it.
 type Target struct {

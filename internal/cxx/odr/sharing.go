@@ -146,7 +146,7 @@ func weighTail(c *TypeConflict, stores func(*facts.Unit) bool) {
 	if !slices.ContainsFunc(short.Units, func(u *facts.Unit) bool { return u.PassesConstant(short.Size) }) {
 		c.Verdict = c.Lowered(compare.Possible, excuse.HiddenTail)
 		if target.Of(short.Units[0].File).Code == nil {
-			c.Why += ", and to tell " + target.NoDecoder
+			c.Why += "; " + target.NoDecoder
 		}
 	}
 }

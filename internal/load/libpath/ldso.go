@@ -22,7 +22,7 @@ const (
 	maxPath           = 4096
 )
 
-var linuxFolders = []string{"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"}
+var linuxFolders = []string{"/lib/", "/lib32/", "/lib64/", "/usr/lib/", "/usr/lib32/", "/usr/lib64/"}
 
 func machineOf(arch object.Arch) string { return target.For(arch, object.ELF).Machine }
 
