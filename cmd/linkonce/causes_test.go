@@ -153,3 +153,17 @@ func TestASwiftProgramHearsNothingOfCompilerFlags(t *testing.T) {
 	b := newBuild(t, "sleep-swift6.0-x86_64-linux")
 	b.lacks(b.scan(statusClean, "reversed --all --no-discover"), "compile with")
 }
+
+func TestNoAdviceForAFlagThatWasPassed(t *testing.T) {
+	b := newBuild(t)
+	b.Write("widget.h", "struct Widget { Widget(); int size(); struct Impl; Impl *impl; };\n")
+	b.Write("widget.cpp", "#include \"widget.h\"\nstruct Widget::Impl { int n; int get() { return n; } };\n"+
+		"Widget::Widget() : impl(new Impl) {}\nint Widget::size() { return impl->get(); }\n")
+	b.Write("main.cpp", "#include \"widget.h\"\nint main() { Widget w; return w.size(); }\n")
+	b.Run("clang++-19 -g -c widget.cpp main.cpp")
+	b.scan(statusClean, "widget.o main.o --all", "-fstandalone-debug")
+	for _, command := range []string{"clang++-19 -fstandalone-debug", "g++ -femit-class-debug-always"} {
+		b.Run(command + " -g -c widget.cpp main.cpp")
+		b.lacks(b.scan(statusClean, "widget.o main.o --all"), strings.Fields(command)[1])
+	}
+}

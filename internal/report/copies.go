@@ -104,6 +104,9 @@ func groupCopies(copies []finding.ReportedCopy, shown map[finding.Location]bool)
 			groups = append(groups, alike{kind: key})
 		}
 		name := each.Object
+		if each.Image != "" && each.Image != each.Object {
+			name += " in " + each.Image
+		}
 		if each.Location != nil && !shown[*each.Location] {
 			name += " at " + finding.Position(*each.Location)
 		}

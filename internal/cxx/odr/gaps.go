@@ -5,6 +5,7 @@ import (
 
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/link"
 )
@@ -60,6 +61,10 @@ func OnlyDeclaring(s *meet.Scope) (n Notes) {
 		// With the flag, which is the default for Apple's targets, the source itself only declares what is left.
 		passed := slices.Contains(debug.Compiler.Flags, flag) ||
 			u.File.Traits().DebugBundles && !slices.Contains(debug.Compiler.Flags, "-fno-standalone-debug")
+		if debug.Compiler.IsClang() && len(debug.Compiler.Flags) == 0 && len(debug.Declared) > 0 {
+			passed = passed || describesOthersClass(u)
+			flag += " -grecord-command-line"
+		}
 		var own map[uint64]bool
 		if debug.HasTypes && slices.ContainsFunc(debug.Declared, func(c facts.Declared) bool {
 			other := described[c.Key]
@@ -78,6 +83,19 @@ func OnlyDeclaring(s *meet.Scope) (n Notes) {
 		}
 	}
 	return n
+}
+
+// describesOthersClass reports whether a unit describes a class that only other units construct. Clang does that only
+// under -fstandalone-debug, which it does not record by default.
+func describesOthersClass(u *facts.Unit) bool {
+	imported := map[uint64]bool{} // by class: whether the unit defines none of its constructors
+	for name, defined := range u.Names() {
+		if cxxname.IsMangled(name) && !cxxname.InStandard(name) && cxxname.Parse(name).Role == cxxname.Constructor {
+			all, seen := imported[facts.OwnerKey(name)]
+			imported[facts.OwnerKey(name)] = !defined && (all || !seen)
+		}
+	}
+	return slices.ContainsFunc(u.Debug().Types, func(t facts.TypeRef) bool { return imported[t.Key] })
 }
 
 // WithoutPrototypes notes the objects that call another's C function, and do not describe how they declare it.
