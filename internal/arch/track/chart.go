@@ -208,7 +208,7 @@ func (c *Charter) put(s *State, addr Value, size int64, v Value) {
 		// A prologue stores by the stack or frame pointer. Code like setjmp stores the same registers in an object.
 		r, in := instr.Reg(v.id()).Bit(), &c.insts[0]
 		inPrologue := in.Op == instr.Store && (in.Base == c.arch.Stack || in.Base == c.arch.Frame)
-		if c.saved&r == 0 && inPrologue && addr.InFrame() {
+		if v != unsetResult && c.saved&r == 0 && inPrologue && addr.InFrame() {
 			c.saved |= r
 			c.saves = append(c.saves, addr.Offset())
 		}

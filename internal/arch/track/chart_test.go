@@ -1,0 +1,31 @@
+package track
+
+import (
+	"slices"
+	"testing"
+
+	"linkonce/internal/arch/amd64"
+	"linkonce/internal/arch/target"
+	"linkonce/internal/object"
+)
+
+func TestAResultRegisterThatWasNeverSetIsNotASavedOne(t *testing.T) {
+	code := []byte{
+		0x53,                   // push %rbx
+		0x48, 0x83, 0xec, 0x20, // sub $0x20, %rsp
+		0x48, 0x89, 0x44, 0x24, 0x18, // mov %rax, 0x18(%rsp): what rustc emits for an undefined field
+		0x48, 0x83, 0xc4, 0x20, // add $0x20, %rsp
+		0x5b, // pop %rbx
+		0xc3, // ret
+	}
+	const entry = 0x1000
+	all := span{entry, entry + uint64(len(code))}
+	im := &Image{
+		File: &object.File{}, Target: &target.Target{}, Arch: amd64.Arch,
+		code: []codeSection{{span: all, bytes: code}}, hull: all, starts: []uint64{entry},
+	}
+	im.indexStarts()
+	if got, want := im.NewCharter().Chart(entry).Saves, []int64{-8}; !slices.Equal(got, want) {
+		t.Errorf("registers are saved at %v, want %v", got, want)
+	}
+}
