@@ -14,7 +14,9 @@ func TestASplitPairOnTheWatchIsFoundAndRepaired(t *testing.T) {
 	overruns := func(options detect.Options) (found []detect.Finding) {
 		report, err := detect.Scan(t.Context(), options)
 		s.Must(err)
-		return slices.DeleteFunc(report.Findings, func(f detect.Finding) bool { return f.Rule != "async-context-overrun" })
+		return slices.DeleteFunc(report.Findings, func(f detect.Finding) bool {
+			return f.Rule != "async-context-overrun"
+		})
 	}
 	for _, alone := range []bool{false, true} {
 		options := detect.Options{Paths: []string{"split"}, NoDiscover: alone}

@@ -26,7 +26,8 @@ func TestOnlyAnEncryptedRangeCountsAsEncrypted(t *testing.T) {
 	const encryptionInfo = 0x2c
 	image := testutil.Bytes(t, sleep, "split")
 	for method, want := range []bool{false, true} {
-		if parsed(t, testutil.WithLoadCommand(image, "", encryptionInfo, 4096, 4096, uint32(method))).Encrypted != want {
+		data := testutil.WithLoadCommand(image, "", encryptionInfo, 4096, 4096, uint32(method))
+		if parsed(t, data).Encrypted != want {
 			t.Errorf("with method %d, Encrypted is %v", method, !want)
 		}
 	}
@@ -86,7 +87,8 @@ func TestDamagedObjectiveCMetadataIsAnError(t *testing.T) {
 	for _, name := range []string{"__objc_catlist", "__objc_const"} {
 		s := sound.Sections[sound.SectionNamed(name)]
 		for _, filler := range []byte{0, 0x41, 0xff} {
-			_, err := parsed(t, testutil.Overlaid(sound.Data, s.Offset, bytes.Repeat([]byte{filler}, int(s.Size)))).ObjC()
+			damaged := testutil.Overlaid(sound.Data, s.Offset, bytes.Repeat([]byte{filler}, int(s.Size)))
+			_, err := parsed(t, damaged).ObjC()
 			if _, ok := errors.AsType[*macho.FormatError](err); !ok {
 				t.Errorf("%s filled with %#x: %v", name, filler, err)
 			}

@@ -86,7 +86,8 @@ func requireLack(s testutil.Scratch, path, companion, other string) {
 	s.Helper()
 	s.Write(companion, s.Read(other))
 	_, err := viewOf(s, path)
-	if missing, ok := errors.AsType[*object.MissingError](err); !ok || !strings.Contains(missing.Cause, "another build") {
+	if missing, ok := errors.AsType[*object.MissingError](err); !ok ||
+		!strings.Contains(missing.Cause, "another build") {
 		s.Errorf("a stale %s: %v", companion, err)
 	}
 	for _, contents := range []string{"", s.Read(other)[:100]} {

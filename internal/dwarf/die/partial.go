@@ -65,8 +65,8 @@ func (d *Data) findSupplement() bool {
 	if path == "" {
 		return true
 	}
-	real, _ := filepath.EvalSymlinks(d.file.Path)
-	paths := []string{source.Under(filepath.Dir(cmp.Or(real, d.file.Path)), path)}
+	resolved, _ := filepath.EvalSymlinks(d.file.Path)
+	paths := []string{source.Under(filepath.Dir(cmp.Or(resolved, d.file.Path)), path)}
 	if len(id) > 2 {
 		paths = append(paths, filepath.Join("/usr/lib/debug/.build-id", id[:2], id[2:]+".debug"))
 	}
