@@ -44,7 +44,7 @@ func causeOf(p *run.Pass, name string, first, second odr.Site, setting odr.Setti
 	case oneFile && compared && a.digest != b.digest,
 		oneFile && setting.Name == "" && (!compared && a.path != b.path || moved):
 		cause = versionsCause(p, a, b)
-	case a.path != "" && !oneFile && !(source.IsSystem(a.path) && source.IsSystem(b.path)):
+	case a.path != "" && !oneFile && (!source.IsSystem(a.path) || !source.IsSystem(b.path)):
 		cause = namesakeCause(name, filepath.Base(a.path)+" and "+filepath.Base(b.path))
 	case setting.Name != "":
 		return settingCause(setting), likelyCause(setting.Why)
