@@ -167,3 +167,15 @@ func TestNoAdviceForAFlagThatWasPassed(t *testing.T) {
 		b.lacks(b.scan(statusClean, "widget.o main.o --all"), strings.Fields(command)[1])
 	}
 }
+
+func TestMarkdownLinksToTheCommitOfACIJob(t *testing.T) {
+	b := newBuild(t, sleepFolder)
+	t.Setenv("GITHUB_SERVER_URL", "")
+	t.Setenv("CI_PROJECT_URL", "https://gitlab.example/shop")
+	t.Setenv("CI_COMMIT_SHA", "abc")
+	b.scan(statusFindings, "split --format markdown", "](https://gitlab.example/shop/-/blob/abc/Pacer.swift#L5)")
+	t.Setenv("GITHUB_SERVER_URL", "https://github.example")
+	t.Setenv("GITHUB_REPOSITORY", "acme/shop")
+	t.Setenv("GITHUB_SHA", "def")
+	b.scan(statusFindings, "split --format markdown", "](https://github.example/acme/shop/blob/def/Pacer.swift#L5)")
+}
