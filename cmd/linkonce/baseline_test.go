@@ -30,6 +30,8 @@ func TestABaselineIsNotEmptiedForLackOfObjects(t *testing.T) {
 	b.runAll("gcc -g -DOTHER -c one.c", "gcc -g -c two.c", "gcc one.o two.o -o app")
 	b.scan(statusClean, "."+record)
 	b.Run("rm one.o two.o")
+	b.scan(statusClean, "."+record, "now has 1 finding") // from the binary's own debug information
+	b.Run("strip -g app")
 	b.scan(statusUnchecked, "."+record, "app: the objects that had findings are gone")
 }
 

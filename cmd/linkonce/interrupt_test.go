@@ -52,7 +52,7 @@ func stopAt(s testutil.Scratch, command *exec.Cmd, pattern string, signal syscal
 			}
 		}
 	}
-	_ = <-ended // the state below says how it ended
+	<-ended // the state below says how it ended
 	return command.ProcessState.Sys().(syscall.WaitStatus).Signal() == signal
 }
 

@@ -103,7 +103,8 @@ func TestNodeOpensOneBuildOfEachAddon(t *testing.T) {
 		b.Write("node_modules/"+path, "")
 		b.Run("gcc -shared -fPIC addon.c -o node_modules/" + path + " " + flags)
 	}
-	b.scan(statusClean, "node --plugin node_modules --fail-on warning", "node (x86_64): cart.node, shop.new.node;")
+	b.scan(statusClean, "node --plugin node_modules --fail-on warning --all",
+		"loads cart.node, shop.new.node;")
 }
 
 func TestAnInstalledTreeNeedsNoObjects(t *testing.T) {
