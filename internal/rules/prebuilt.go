@@ -21,7 +21,7 @@ func reportAgainstCode(p *run.Pass, inVirtuals bool, known func(class string) bo
 		}
 		users, library := namesOf(c.Users), c.In.Name
 		client, owner := users, library
-		if c.In.Debug().HasTypes { // the code is a client's inline function
+		if c.In.Debug().HasTypes && !inVirtuals { // the code is a client's inline function
 			client, owner = library, users
 		}
 		f := finding.Finding{Level: levelOf(c.Certainty), Symbol: c.In.Symbol.Name, Name: c.Layout.Text}

@@ -96,6 +96,14 @@ var prebuiltCases = []prebuiltCase{
 		client: "int main() { return open()->get(); }",
 	},
 	{
+		name: "another slot, in a class that is only declared", extension: "cpp", want: "vtable-mismatch Port",
+		header: "struct Port { Port(); virtual ~Port(); IF(virtual int peek();,) virtual int get(); " +
+			"virtual int get(int); };",
+		library: "Port::Port() {}\nPort::~Port() {}\nint Port::peek() { return 1; }\nint Port::get() { return 2; }\n" +
+			"int Port::get(int) { return 2; }",
+		client: "int main() { return Port().get(); }",
+	},
+	{
 		name: "one more parameter", extension: "c", want: "declaration-mismatch add",
 		header:  "int add(int a IF(COMMA int *sum,));",
 		library: "int add(int a, int *sum) { return *sum += a; }",

@@ -190,18 +190,23 @@ func leavesUnbuilt(layout *facts.Cells, fields []track.Field) bool {
 // Only a function that is seen in another slot counts, since a linker may fold functions and hide their names.
 func WithSlots(layout *facts.Layout, slots []*facts.Referent) Verdict {
 	virtuals := facts.WithRoles(layout.Members, facts.Virtual)
-	holds := func(index uint64, name string) bool {
-		return slices.ContainsFunc(slots[index].Names(), func(symbol string) bool { return methodOf(symbol) == name })
+	// A declaration lists only some of them, so its overloads are told apart by their symbols.
+	declared := layout.Size == 0
+	holds := func(index uint64, m *facts.Member) bool {
+		return slices.ContainsFunc(slots[index].Names(), func(symbol string) bool {
+			return declared && symbol == m.Symbol || !declared && methodOf(symbol) == m.Name
+		})
 	}
 	for _, m := range virtuals {
-		if m.Offset >= uint64(len(slots)) || !isMethod(slots[m.Offset]) || holds(m.Offset, m.Name) {
+		if m.Offset >= uint64(len(slots)) || !isMethod(slots[m.Offset]) || holds(m.Offset, m) {
 			continue
 		}
 		for i, slot := range slots {
 			expected := slices.ContainsFunc(virtuals, func(other *facts.Member) bool {
 				return other.Offset == uint64(i) && other.Name == m.Name
 			})
-			if isMethod(slot) && !expected && holds(uint64(i), m.Name) && (slots[m.Offset].Exact || i < len(virtuals)) {
+			if isMethod(slot) && !expected && holds(uint64(i), m) &&
+				(slots[m.Offset].Exact || !declared && i < len(virtuals)) {
 				return Differs(Proven, fmt.Sprintf("%s is called through slot %d, which holds %s; it is in slot %d",
 					m.Name, m.Offset, slots[m.Offset], i))
 			}

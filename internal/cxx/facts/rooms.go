@@ -122,6 +122,8 @@ type Declared struct {
 	Key uint64
 	Spot
 	Used bool // the code is seen to depend on it; else the source may only have its name
+	// A hash of the virtual functions that the declaration numbers, which are those that the unit names; or 0.
+	Virtuals uint64
 }
 
 // addDeclared lists the classes that are only declared, and measures those
@@ -152,9 +154,21 @@ func (d *Debug) addDeclared(x *index) {
 	}
 	for _, i := range missing {
 		if sc := &x.scopes[i]; !defined[sc.key] || x.file.Kind != object.Relocatable {
-			d.Declared = append(d.Declared, Declared{sc.key, x.spot(sc.at), sc.hasCode || used[sc.key]})
+			d.Declared = append(d.Declared, Declared{sc.key, x.spot(sc.at), sc.hasCode || used[sc.key], x.virtuals(i)})
 		}
 	}
+}
+
+func (x *index) virtuals(i int32) (hash uint64) {
+	var class die.Entry
+	if x.scopes[i].hasCode && x.data.Read(x.scopes[i].at, &class) {
+		x.eachMember(&class, func(slot Slot, _ die.Ref) {
+			if slot.Role == Virtual {
+				hash = mix(hash, NameKey(slot.Symbol), slot.Offset)
+			}
+		})
+	}
+	return hash
 }
 
 func (d *Debug) addVariableRooms(x *index) {

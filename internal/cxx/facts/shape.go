@@ -131,6 +131,7 @@ const (
 
 // Slot is the place of a member in a type.
 type Slot struct {
+	Symbol    string // of a virtual function
 	Role      Role
 	Name      string
 	Offset    uint64 // in bits; for an enumerator its value, and for a virtual function its index
@@ -163,7 +164,8 @@ func (x *index) eachMember(owner *die.Entry, visit func(slot Slot, of die.Ref)) 
 				if strings.HasPrefix(name, "operator ") {
 					name = "operator"
 				}
-				visit(Slot{Role: Virtual, Name: name, Offset: index, Line: lineOf(&e)}, 0)
+				symbol := e.String(die.LinkageName)
+				visit(Slot{Role: Virtual, Name: name, Symbol: symbol, Offset: index, Line: lineOf(&e)}, 0)
 			}
 		}
 	}

@@ -108,7 +108,7 @@ func (d *describer) layout(at die.Ref) *Layout {
 
 func (d *describer) members(owner *die.Entry) (members []Member) {
 	d.eachMember(owner, func(slot Slot, of die.Ref) {
-		slot.Name = strings.Clone(slot.Name)
+		slot.Name, slot.Symbol = strings.Clone(slot.Name), strings.Clone(slot.Symbol)
 		member := Member{Slot: slot}
 		if slot.Role <= VirtualBase {
 			member.Type = d.describe(of)

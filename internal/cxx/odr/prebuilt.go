@@ -135,11 +135,8 @@ func AgainstCode(s *meet.Scope) (all Result[*CodeConflict]) {
 	}
 	found := search(s.Pool, subjects, func(of subject, n *Notes) *CodeConflict {
 		c := &CodeConflict{Layout: of.layout.Layout, Users: []*facts.Unit{of.user}}
-		for _, table := range tablesOf(of.library, c.Layout.Key) {
-			if c.Verdict = compare.WithSlots(c.Layout, table.Slots); c.IsDifferent() {
-				c.In, c.InVirtuals, c.Evidence = table.Copy, true, []string{c.Why}
-				return c
-			}
+		if c.misfitsOneOf(tablesOf(of.library, c.Layout.Key)) {
+			return c
 		}
 		var misfits []compare.Misfit
 		c.Verdict, misfits = compare.WithAccesses(of.layout, !hasMethods[of], accesses[of])
@@ -150,8 +147,19 @@ func AgainstCode(s *meet.Scope) (all Result[*CodeConflict]) {
 		return c
 	})
 	all.add(found.Notes)
-	all.Found = onePerClass(found.Found)
+	all.Found = onePerClass(append(found.Found, declaredVirtuals(s, &all.Notes)...))
 	return all
+}
+
+// misfitsOneOf reports whether a table has the layout's virtual functions in other slots, and keeps that verdict.
+func (c *CodeConflict) misfitsOneOf(tables []facts.Table) bool {
+	for _, table := range tables {
+		if c.Verdict = compare.WithSlots(c.Layout, table.Slots); c.IsDifferent() {
+			c.In, c.InVirtuals, c.Evidence = table.Copy, true, []string{c.Why}
+			return true
+		}
+	}
+	return false
 }
 
 // tablesOf leaves out the tables of a unit with debug information, which has its slots compared by that.
