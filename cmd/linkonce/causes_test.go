@@ -168,6 +168,18 @@ func TestNoAdviceForAFlagThatWasPassed(t *testing.T) {
 	}
 }
 
+func TestTheClassOfATemporaryIsCountedWhereClangLeavesItOut(t *testing.T) {
+	const widget = "struct Widget { Widget(); int size(); int n; };\n"
+	const flags = "-fstandalone-debug -fno-eliminate-unused-debug-types"
+	b := newBuild(t)
+	b.Write("widget.cpp", widget+"Widget::Widget() : n(1) {}\nint Widget::size() { return n; }\n")
+	b.Write("main.cpp", widget+"int main() { return Widget().size(); }\n")
+	b.Run("clang++-19 -g -c widget.cpp main.cpp")
+	b.scan(statusClean, "widget.o main.o --all", flags)
+	b.Run("clang++-19 -g -c widget.cpp main.cpp " + flags)
+	b.lacks(b.scan(statusClean, "widget.o main.o --all"), "Not checked")
+}
+
 func TestMarkdownLinksToTheCommitOfACIJob(t *testing.T) {
 	b := newBuild(t, sleepFolder)
 	t.Setenv("GITHUB_SERVER_URL", "")

@@ -97,7 +97,9 @@ func checkedLine(coverage finding.Coverage) string {
 	add(coverage.LinkOnceSymbols, "link-once symbol")
 	add(coverage.AsyncFunctions, "async function")
 	add(len(libraries), "loaded image")
-	names = union(nil, [][]string{names}, itself)
+	if distinct := union(nil, [][]string{names}, itself); len(distinct) <= mostLinksNamed {
+		names = distinct // or else the count of the rest would not add up
+	}
 	line := "Checked " + plain.Count(len(coverage.Links), "link") + bracketed(plain.List(names, mostLinksNamed))
 	if len(counts) > 0 {
 		line += ": " + strings.Join(counts, ", ")

@@ -8,6 +8,7 @@ import (
 	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/link"
+	"linkonce/internal/object"
 )
 
 // Undescribed notes the units whose debug information lacks something, and the errors from reading it.
@@ -80,9 +81,32 @@ func OnlyDeclaring(s *meet.Scope) (n Notes) {
 			return !own[c.Key]
 		}) {
 			n.blind("debug information that only declares some classes; compile with "+flag, u)
+		} else if debug.Compiler.IsClang() && debug.Language == die.CXX && constructsUnnamed(u, described) {
+			n.blind("debug information without the classes that no variable has; "+
+				"compile with -fstandalone-debug -fno-eliminate-unused-debug-types", u)
 		}
 	}
 	return n
+}
+
+// constructsUnnamed reports whether an object constructs a class that another unit describes, and has no entry for it.
+// Clang writes none for the class of a temporary.
+func constructsUnnamed(u *facts.Unit, described map[uint64]facts.TypeRef) bool {
+	if u.File.Kind != object.Relocatable || !u.Debug().HasTypes {
+		return false
+	}
+	for name, defined := range u.Names() {
+		if defined || cxxname.InStandard(name) || !cxxname.IsConstructor(name) {
+			continue
+		}
+		key := facts.OwnerKey(name)
+		if described[key].HasMethods &&
+			!slices.ContainsFunc(u.Debug().Types, func(t facts.TypeRef) bool { return t.Key == key }) &&
+			!slices.ContainsFunc(u.Debug().Declared, func(c facts.Declared) bool { return c.Key == key }) {
+			return true
+		}
+	}
+	return false
 }
 
 // describesOthersClass reports whether a unit describes a class that only other units construct. Clang does that only
