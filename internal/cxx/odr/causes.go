@@ -185,7 +185,10 @@ func traced(texts *ctext.Reader, own, other Site, line int, code, what string) S
 		switches = append(switches, ctext.Switch{Name: name, Through: name})
 	}
 	if len(switches) == 0 {
-		return Setting{}
+		return recorded(own.Unit, other.Unit, func(flag string) bool {
+			name, _, _ := strings.Cut(flag, "=")
+			return isMacro(flag) && ctext.Uses(code, name[len("-D"):])
+		})
 	}
 	chosen := switches[max(0, slices.IndexFunc(switches, func(s ctext.Switch) bool {
 		return recorded(own.Unit, other.Unit, setting(s.Name)).Why != ""
