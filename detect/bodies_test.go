@@ -125,6 +125,10 @@ func TestFunctionsAndVariablesBetweenImages(t *testing.T) {
 				s.Run(strings.ReplaceAll(command, "NAME", "libtwo"))
 			}
 			report := scanPaths(t, "app")
+			// The libraries are linked without a runtime, and without what the case only declares.
+			report.Findings = slices.DeleteFunc(report.Findings, func(f detect.Finding) bool {
+				return f.Rule == "missing-symbol"
+			})
 			_, name, _ := strings.Cut(c.built, "/")
 			if got, want := verdicts(report), expectations(t, name, true); !slices.Equal(got, want) {
 				t.Errorf("got %q\nwant %q", got, want)

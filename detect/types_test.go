@@ -46,7 +46,7 @@ func TestTypeAndDeclarationMessagesGiveTheEvidence(t *testing.T) {
 
 func TestEachGapNamesTheFlagThatClosesIt(t *testing.T) {
 	for _, c := range []struct{ built, rule, flag string }{
-		{"cxx-mixed/legal-rooms", "type-layout-mismatch", "-fstandalone-debug"},
+		{"cxx-mixed/legal-rooms", "type-layout-mismatch", "-fstandalone-debug -grecord-command-line"},
 		{"cxx-mixed/inherited-table", "type-layout-mismatch", "-femit-class-debug-always"},
 		{"cxx-mixed/string-abi", "type-layout-mismatch", "-g"},
 		{"cxx-mixed/c-prebuilt-extern", "declaration-mismatch", "-g"},

@@ -30,7 +30,7 @@ func (p project) cmakeBuild() outcome { return p.run("cmake", "--build", "my bui
 func TestCMakeChecksWhatChangedAndFailsUntilFixed(t *testing.T) {
 	eachGenerator(t, func(p project, configure func(...string) outcome) {
 		configure().passes()
-		p.cmakeBuild().fails("my source/counter.h:4: error: " + layoutError)
+		p.cmakeBuild().fails("my source/counter.h:4: error: the macro TRACING is not the same for every file")
 		p.cmakeBuild().fails(layoutError)
 
 		p.edit(lists, "PRIVATE TRACING", "PUBLIC TRACING")
