@@ -16,7 +16,8 @@ var codeConflicts = conflicts("prebuilt code", odr.AgainstCode)
 // elsewhere. known has those that the rule has reported already.
 func reportAgainstCode(p *run.Pass, inVirtuals bool, known func(class string) bool) {
 	for _, c := range found(p, codeConflicts) {
-		if c.InVirtuals != inVirtuals || known(c.Identity()) {
+		if c.InVirtuals != inVirtuals || known(c.Identity()) ||
+			slices.ContainsFunc(typeConflicts.Of(p.Subject).Found, c.FollowsFrom) {
 			continue
 		}
 		users, library := namesOf(c.Users), c.In.Name

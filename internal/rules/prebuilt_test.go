@@ -180,6 +180,20 @@ func checkPrebuilt(t *testing.T, c prebuiltCase, vendor, driver string) {
 	}
 }
 
+func TestSlotsThatABaseShiftedAreReportedOnlyForTheBase(t *testing.T) {
+	const header = changed + "struct Base { IF(virtual void added() {},) virtual int id() { return 1; } };\n" +
+		"struct Port : Base { Port(); virtual int get(); virtual int put(); };\n"
+	s := enterLinux(t)
+	s.Write("library.cpp", header+"Port::Port() {}\nint Port::get() { return 2; }\nint Port::put() { return 3; }\n")
+	s.Write("client.cpp", header+"int main() { Base b; return b.id() + Port().get(); }\n")
+	s.Run("g++ -g -c -DNEW library.cpp")
+	s.Run("g++ -g -c client.cpp")
+	got := alarmsOf(t, run.Options{Paths: []string{"client.o", "library.o"}})
+	if !slices.Equal(got, []string{"vtable-mismatch vtable for Base"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestCallsWithoutAPrototypeAreComparedWithTheirFunction(t *testing.T) {
 	s := enterLinux(t)
 	s.Write("library.c", "double half(int n) { return n / 2.0; }\nint add(int a, int *sum) { return *sum += a; }\n"+

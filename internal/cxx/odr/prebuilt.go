@@ -27,6 +27,12 @@ type CodeConflict struct {
 // Identity is that of a TypeConflict of the class.
 func (c *CodeConflict) Identity() string { return cmp.Or(c.Layout.Stem, c.Layout.Text) }
 
+// FollowsFrom reports whether the table starts with the virtual functions of a class that are in conflict themselves.
+func (c *CodeConflict) FollowsFrom(base *TypeConflict) bool {
+	return c.InVirtuals && base.Fault == compare.InVirtuals && base.Certainty >= c.Certainty &&
+		slices.ContainsFunc(c.In.TablesOf(base.Variants[0].Key), func(t facts.Table) bool { return t.Copy == c.In })
+}
+
 // expectation is a function or a class that a unit describes, and has the code for from a prebuilt one.
 type expectation struct {
 	*facts.Expected
