@@ -52,8 +52,7 @@ func stopAt(s testutil.Scratch, command *exec.Cmd, pattern string, signal syscal
 			}
 		}
 	}
-	<-ended // the state below says how it ended
-	return command.ProcessState.Sys().(syscall.WaitStatus).Signal() == signal
+	return <-ended != nil && command.ProcessState.Sys().(syscall.WaitStatus).Signal() == signal
 }
 
 // tries is how often a test that races with a process may come too late.
