@@ -46,8 +46,9 @@ type Debug struct {
 type TypeRef struct {
 	Key, Layout uint64 // hashes of its qualified name, and of all that is compared
 	Spot
-	Size uint32
-	InC  bool // C lets each unit have its own type of a name
+	Pattern Pattern
+	Size    uint32
+	InC     bool // C lets each unit have its own type of a name
 	// A compiler leaves such a class out of most units: Clang one with methods, and GCC one with virtual ones.
 	HasMethods, HasVirtuals bool
 }
@@ -210,8 +211,8 @@ func (x *index) appendHashes(hashes []TypeRef, library bool) []TypeRef {
 }
 
 func (x *index) hashOf(i int32) TypeRef {
-	sc := x.named(i)
-	return TypeRef{sc.key, x.layoutHash(i), x.spot(sc.at), uint32(x.shapeOf(sc.at).size), sc.inC, sc.hasCode,
+	sc, layout := x.named(i), x.layoutHash(i)
+	return TypeRef{sc.key, layout, x.spot(sc.at), sc.pattern, uint32(x.shapeOf(sc.at).size), sc.inC, sc.hasCode,
 		sc.hasVirtuals}
 }
 

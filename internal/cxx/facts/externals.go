@@ -15,10 +15,11 @@ import (
 type External struct {
 	Name, Type uint64 // hashes; the first is from NameKey
 	Spot
-	Role ExternalRole
+	Pointee uint64 // the Key of the class that the variable or the result points to, or 0
 	// Of a variable: its size if the unit knows it, and what it is. Of a C function that takes and returns only
 	// scalars: how many of its parameters go in general registers.
 	Size       uint32
+	Role       ExternalRole
 	Kind       Kind
 	IsArray    bool
 	IsFunction bool
@@ -170,6 +171,9 @@ func (x *index) external(e *die.Entry, symbol string, role ExternalRole) Externa
 	external := External{
 		Name: NameKey(symbol), Type: mix(x.typeHash(of), uint64(e.Tag), bit(s.isArray)), Spot: x.spot(e.At), Role: role,
 		Kind: s.kind, IsArray: s.isArray, IsFunction: e.Tag == dwarf.TagSubprogram,
+	}
+	if to := x.shapeOf(s.pointee); to.kind == Record {
+		external.Pointee = x.named(x.scopeAt(to.at)).key
 	}
 	switch {
 	case !external.IsFunction:

@@ -67,6 +67,7 @@ type scope struct {
 	inside      uint8
 	passing     Passing
 	layout      uint64
+	pattern     Pattern // known once layout is
 	identity
 }
 

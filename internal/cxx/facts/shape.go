@@ -202,7 +202,9 @@ func (x *index) layoutHash(i int32) uint64 {
 	sc.layout = 1 // ends cycles
 	hash := mix(0, e.Uint(die.ByteSize), uint64(x.declaredPassing(&e, sc.name)))
 	alignment := e.Uint(die.Alignment)
+	sc.pattern = x.patternOf(i, &e)
 	x.eachMember(&e, func(slot Slot, of die.Ref) {
+		sc.pattern.add(&slot)
 		alignment = max(alignment, slot.alignment)
 		hash = mix(xxh3.HashStringSeed(slot.Name, hash), slot.Offset, slot.Bits<<8|uint64(slot.Role))
 		if slot.Role != TablePointer && of != 0 {
