@@ -38,14 +38,20 @@ type rootCause struct {
 
 // clue is something in a binary through which a finding can join a root cause.
 type clue struct {
-	binary               string
-	typ, file, namespace string // it has one of these, or the two files that disagree
-	between              [2]string
+	binary                       string
+	typ, file, namespace, holder string // it has one of these
+}
+
+// dispute is the objects or images that hold the copies of a finding, each with how many it has.
+type dispute struct {
+	copies map[string]int
+	root   *rootCause
 }
 
 type grouping struct {
 	byFingerprint, byKey map[string]*rootCause
 	byClue               map[clue]*rootCause
+	byHolder             map[clue][]dispute
 }
 
 // SetRootCauses gives each finding the id and the Cause of its root cause.
@@ -58,7 +64,7 @@ func SetRootCauses(findings []Finding) {
 		return cmp.Or(cmp.Compare(b.Cause.Kind, a.Cause.Kind), cmp.Compare(len(b.Cause.AtFault), len(a.Cause.AtFault)),
 			cmp.Compare(a.Cause.Key, b.Cause.Key), cmp.Compare(a.Fingerprint, b.Fingerprint))
 	})
-	g := grouping{map[string]*rootCause{}, map[string]*rootCause{}, map[clue]*rootCause{}}
+	g := grouping{map[string]*rootCause{}, map[string]*rootCause{}, map[clue]*rootCause{}, map[clue][]dispute{}}
 	for _, f := range ordered {
 		root := g.rootOf(f)
 		g.note(f, root)
@@ -103,15 +109,26 @@ func (g grouping) join(f *Finding) *rootCause {
 	if len(f.Cause.Uses) > 1 && kind != Versions && kind != Namesake {
 		clues = append(clues, clue{namespace: f.Cause.Uses[0]})
 	}
-	if pairs := pairsOf(f); kind == Interface && len(pairs) > 0 {
-		clues = append(clues, clue{between: pairs[0]})
-	}
 	for _, each := range clues {
 		each.binary = f.Binary
-		switch root := g.byClue[each]; {
-		case root == nil, kind >= Embedded && root.Kind != Versions:
-		case each.between[0] == "" || f.Type == "" || root.Kind == Versions:
+		if root := g.byClue[each]; root != nil && (kind < Embedded || root.Kind == Versions) {
 			return root
+		}
+	}
+	if kind == Interface && len(f.Copies) > 1 {
+		root := g.between(f.Binary, holderOf(f.Copies[0]), holderOf(f.Copies[1]))
+		if root != nil && (f.Type == "" || root.Kind == Versions) {
+			return root
+		}
+	}
+	return nil
+}
+
+// between returns the first root cause about which two objects or images disagree, or nil.
+func (g grouping) between(binary, a, b string) *rootCause {
+	for _, d := range g.byHolder[clue{binary: binary, holder: a}] {
+		if d.copies[b] > 1 || d.copies[b] == 1 && a != b {
+			return d.root
 		}
 	}
 	return nil
@@ -128,8 +145,12 @@ func (g grouping) note(f *Finding, root *rootCause) {
 		add(clue{typ: name})
 	}
 	if len(f.Cause.AtFault) > 0 || f.Cause.Kind == Versions {
-		for _, pair := range pairsOf(f) {
-			add(clue{between: pair})
+		d := dispute{map[string]int{}, root}
+		for _, each := range f.Copies {
+			at := clue{binary: f.Binary, holder: holderOf(each)}
+			if d.copies[at.holder]++; d.copies[at.holder] == 1 {
+				g.byHolder[at] = append(g.byHolder[at], d)
+			}
 		}
 	}
 	if f.Cause.Kind != Versions {
@@ -145,16 +166,4 @@ func (g grouping) note(f *Finding, root *rootCause) {
 	}
 }
 
-// mostPaired bounds the copies of a finding that are paired with each other.
-const mostPaired = 32
-
-// pairsOf returns each two objects or images that hold a finding's copies, the first two first.
-func pairsOf(f *Finding) (pairs [][2]string) {
-	for i, a := range f.Copies[:min(len(f.Copies), mostPaired)] {
-		for _, b := range f.Copies[:i] {
-			x, y := cmp.Or(a.Image, a.Object), cmp.Or(b.Image, b.Object)
-			pairs = append(pairs, [2]string{min(x, y), max(x, y)})
-		}
-	}
-	return pairs
-}
+func holderOf(c ReportedCopy) string { return cmp.Or(c.Image, c.Object) }
