@@ -2,9 +2,8 @@ package rules
 
 import (
 	"fmt"
-	"path/filepath"
-	"strings"
 
+	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
@@ -117,7 +116,7 @@ func blameDeclaration(p *run.Pass, f *finding.Finding, c *odr.DeclarationConflic
 	switch header := versionAt(p, declared); {
 	case setting.Name != "":
 		f.Cause = settingCause(setting)
-	case isHeader(header.path):
+	case ctext.IsHeader(header.path): // in another file, each declaration is a slip by itself
 		f.Cause = finding.Cause{
 			Kind: finding.Header, Key: filesKey(header.path, header.path),
 			Summary: "the declarations that " + header.Unit.Name + " has from " + header.path +
@@ -129,6 +128,3 @@ func blameDeclaration(p *run.Pass, f *finding.Finding, c *odr.DeclarationConflic
 	}
 	return likelyCause(setting.Why)
 }
-
-// isHeader tells a file that is shared from one with declarations of its own, each of which is a slip by itself.
-func isHeader(path string) bool { return strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".h") }

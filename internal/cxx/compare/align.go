@@ -5,13 +5,12 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"sort"
-	"strings"
 
 	"linkonce/internal/arch/instr"
 	"linkonce/internal/arch/target"
+	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/dwarf/die"
@@ -168,13 +167,13 @@ func isPrivate(r *facts.Referent) bool {
 
 // namesItsSource reports whether a string has the name of one of the files that the body was compiled from.
 func namesItsSource(b *facts.Body, text string) bool {
-	has := func(source *die.Source) bool {
-		return source != nil && strings.Contains(text, filepath.Base(source.Path))
-	}
-	return b.Written != nil && has(b.Written.Source) || b.Compiled != "" && has(&die.Source{Path: b.Compiled}) ||
-		slices.ContainsFunc(b.Rows, func(row die.Row) bool { return has(row.Source) }) ||
-		b.Written == nil && slices.Contains(append(extensions, ".c", ".cc", ".cpp", ".cxx", ".m", ".mm"),
-			filepath.Ext(text))
+	return b.Written != nil && namesFile(text, b.Written.Source) || ctext.NamesFile(text, b.Compiled) ||
+		slices.ContainsFunc(b.Rows, func(row die.Row) bool { return namesFile(text, row.Source) }) ||
+		b.Written == nil && (ctext.IsHeader(text) || ctext.IsCompiled(text))
+}
+
+func namesFile(text string, file *die.Source) bool {
+	return file != nil && ctext.NamesFile(text, file.Path)
 }
 
 // excuseConstants drops the numbers that the source did not choose.

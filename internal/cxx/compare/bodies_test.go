@@ -58,3 +58,10 @@ func TestCodeThatIsNotDecodedIsUnknown(t *testing.T) {
 		t.Errorf("%+v", d)
 	}
 }
+
+func TestAStringIsOnlyExcusedIfItHasTheWholeNameOfTheFile(t *testing.T) {
+	body := &facts.Body{Outline: &facts.Outline{Compiled: "src/log.cpp"}, Written: &facts.Definition{}}
+	if !namesItsSource(body, "../log.cpp:7") || namesItsSource(body, "catalog.cpp") {
+		t.Error("log.cpp is not told from catalog.cpp")
+	}
+}

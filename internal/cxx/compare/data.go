@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxxname"
@@ -101,23 +102,19 @@ func referents(x, y *facts.Referent) Verdict {
 	return Differs(Proven, "")
 }
 
-// compilersForms are those of __PRETTY_FUNCTION__ in a template, __TIME__, __DATE__, and a sanitizer's frame.
-var compilersForms = regexp.MustCompile(`\[with |\) .*\[\w+ = |\d\d:\d\d:\d\d|^\w{3} +\d+ \d{4}$|^\d+ \d+ \d+ `)
-
-func isCompilersText(r *facts.Referent) bool {
-	name := cxxname.Parse(r.Name).Last()
-	return compilersForms.MatchString(r.Text) || prettyFunction.MatchString(name)
-}
-
 var (
+	// compilersForms are those of __PRETTY_FUNCTION__ in a template, __TIME__, __DATE__, and a sanitizer's frame.
+	compilersForms = regexp.MustCompile(`\[with |\) .*\[\w+ = |(^|[^\d:])\d\d:\d\d:\d\d($|[^\d:]|:\W)|` +
+		`^\w{3} +\d+ \d{4}$|^\d+ \d+ \d+ `)
 	prettyFunction = regexp.MustCompile(`^(\.L|l_)?__PRETTY_FUNCTION__\b`)
-	extensions     = []string{".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc", ".cuh"}
 )
 
-// sameFileName allows for __FILE__ in a header that is reached by two paths.
-func sameFileName(a, b string) bool {
-	return path.Base(a) == path.Base(b) && slices.Contains(extensions, path.Ext(a))
+func isCompilersText(r *facts.Referent) bool {
+	return compilersForms.MatchString(r.Text) || prettyFunction.MatchString(cxxname.Parse(r.Name).Last())
 }
+
+// sameFileName allows for __FILE__ in a header that is reached by two paths.
+func sameFileName(a, b string) bool { return path.Base(a) == path.Base(b) && ctext.IsHeader(a) }
 
 // Tables compares two copies of a virtual table. An image shows only its size and the functions that have names, so
 // there the offset counts slots.

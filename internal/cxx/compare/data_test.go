@@ -40,6 +40,8 @@ func TestData(t *testing.T) {
 		"an alias":       {table(f), table(named(g.Name, f.Name)), "other-symbol 8"},
 		"no name":        {table(f), table(private), "same 8"},
 		"another string": {table(text("one")), table(text("two")), "proven 0"},
+		"__TIME__":       {table(text("at 09:15:01: hello")), table(text("at 09:15:02: hello")), "compilers-text 8"},
+		"an address":     {table(text("02:00:11:22:33:44")), table(text("02:00:11:22:33:45")), "proven 0"},
 		"__FILE__":       {table(text("a/s.h")), table(text("../a/s.h")), "compilers-text 8"},
 	} {
 		for _, d := range []DataVerdict{Data(c.a, c.b), Data(c.b, c.a)} {

@@ -3,8 +3,8 @@ package compare
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/dwarf/die"
@@ -92,7 +92,7 @@ func TwoTypes(a, b *facts.Layout, inC bool) *excuse.Excuse {
 // InOneHeader reports whether two layouts are written in one file, or in two versions of a header.
 func InOneHeader(a, b *facts.Layout) bool {
 	return a.Source != nil && b.Source != nil && filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path) &&
-		(a.Source.Path == b.Source.Path || !strings.HasPrefix(filepath.Ext(a.Source.Path), ".c"))
+		(a.Source.Path == b.Source.Path || !ctext.IsCompiled(a.Source.Path))
 }
 
 // areVersions tells two versions of a C struct from namesakes, and from the stand-in that a public header may have.

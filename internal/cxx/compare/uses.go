@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -277,8 +276,8 @@ func (c *bodyComparison) returns(from Side, u facts.Use) (returns, known bool) {
 
 // tellsItsLine reports whether the code of a line has the name of its own file as a string.
 func tellsItsLine(b Side, at facts.Line) bool {
-	return at.Source != nil && slices.ContainsFunc(b.Steps, func(s facts.Step) bool {
-		return s.To != nil && s.To.IsText && strings.Contains(s.To.Text, filepath.Base(at.Source.Path)) &&
+	return slices.ContainsFunc(b.Steps, func(s facts.Step) bool {
+		return s.To != nil && s.To.IsText && namesFile(s.To.Text, at.Source) &&
 			(b.Compiler.Optimized || b.LineAt(s.Addr).Number == at.Number)
 	})
 }

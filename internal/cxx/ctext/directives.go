@@ -16,21 +16,6 @@ type directive struct {
 	keyword, rest string
 }
 
-var (
-	literalOrComment = regexp.MustCompile(`"(\\.|[^"\\])*"|'\\?.'|//.*|/\*.*?(\*/|$)`)
-	word             = regexp.MustCompile(`\b[A-Za-z_]\w*`)
-)
-
-// Code returns a line without its literals and comments.
-func Code(line string) string {
-	if !strings.ContainsAny(line, `"'/`) {
-		return line
-	}
-	return literalOrComment.ReplaceAllString(line, "")
-}
-
-func wordsOf(line string) []string { return word.FindAllString(Code(line), -1) }
-
 func directives(lines []string) iter.Seq[directive] {
 	return func(yield func(directive) bool) {
 		for i := 0; i < len(lines); i++ {
@@ -73,9 +58,9 @@ func Arms(lines []string, first int) (arms []Arm) {
 		next := Arm{Opens: line, First: line + 1, Last: first + len(lines) - 1}
 		written := strings.TrimSpace("#" + d.keyword + " " + Code(d.rest))
 		switch {
-		case strings.HasPrefix(d.keyword, "if"):
+		case slices.Contains(openers, d.keyword):
 			next.Condition = written
-		case len(open) > 0 && (strings.HasPrefix(d.keyword, "el") || d.keyword == "endif"):
+		case len(open) > 0 && slices.Contains(closers, d.keyword):
 			before := &arms[open[len(open)-1]]
 			before.Last = line - 1
 			open = open[:len(open)-1]
@@ -144,7 +129,9 @@ func (h *header) isIncludeGuard(arm Arm, lastDirective int) bool {
 }
 
 var (
-	keywords = []string{"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "defined", "true", "false"}
+	openers  = []string{"if", "ifdef", "ifndef"}
+	closers  = []string{"elif", "elifdef", "elifndef", "else", "endif"}
+	keywords = slices.Concat(openers, closers, []string{"defined", "true", "false"})
 	// arguments are those of a test such as HAS_BUILTIN(x), which are not macros.
 	arguments = regexp.MustCompile(`(\w+) *\([^()]*\)`)
 )
@@ -152,7 +139,8 @@ var (
 // testedIn returns the macros that a condition tests.
 func testedIn(condition string) []string {
 	condition = arguments.ReplaceAllStringFunc(condition, func(call string) string {
-		if name := word.FindString(call); !slices.Contains(keywords, name) && !strings.Contains(call, "sanitizer") {
+		isFeature := slices.ContainsFunc(wordsOf(call), runtimeMacros.MatchString) // __has_feature(address_sanitizer)
+		if name := word.FindString(call); !slices.Contains(keywords, name) && !isFeature {
 			return name
 		}
 		return call

@@ -25,8 +25,8 @@ func (t Text) Nesting(line int, name string) Nesting {
 	if unindentedType.MatchString(t.Line(line)) {
 		return Outermost
 	}
-	before, _, found := strings.Cut(t.Line(line), " "+name)
-	if found && strings.ContainsAny(t.blockHeading(line, before), ")]") {
+	code := t.Line(line)
+	if at := Index(code, " "+name); at >= 0 && strings.ContainsAny(t.blockHeading(line, code[:at]), ")]") {
 		return InFunction
 	}
 	return NestingUnknown

@@ -20,6 +20,7 @@ func TestNestingFromSource(t *testing.T) {
 		"void f(); extern \"C\" {\n  struct Spec {};":                       NestingUnknown,
 		"auto s = f(\"{\"); // f() {\n  struct Spec {};":                    NestingUnknown,
 		"#if A\nint f() {\n#else\nlong f() {\n#endif\n}\n  struct Spec {};": NestingUnknown,
+		"auto Specify() { struct Spec {}; }":                                InFunction,
 		"auto f() {\n  DEFINE(Spec)":                                        NestingUnknown,
 	} {
 		lines := strings.Split(text, "\n")

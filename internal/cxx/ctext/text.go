@@ -53,7 +53,8 @@ func (t Text) IsPasted(line int, name string) bool {
 	if words := wordsOf(name); len(words) > 0 && words[0] == "operator" {
 		return invocation.MatchString(statement) && !slices.Contains(wordsOf(statement), words[0])
 	}
-	return invocation.MatchString(statement) && !strings.Contains(strings.Join(strings.Fields(statement), ""), name+"(")
+	return invocation.MatchString(statement) &&
+		Index(strings.ReplaceAll(strings.Join(strings.Fields(statement), " "), " (", "("), name+"(") < 0
 }
 
 // OpensBlock reports whether a brace follows the statement at a line.
@@ -85,13 +86,10 @@ func (t Text) heading(line int) string {
 	return heading
 }
 
-// maxBodyLines bounds the search for the end of a function.
-const maxBodyLines = 100_000
-
 // end returns the line that closes the function at a line.
 func (t Text) end(line int) int {
 	depth := 0
-	for i, text := range t.Between(line, line+maxBodyLines) {
+	for i, text := range t.Between(line, len(t.Lines)) {
 		text = Code(text)
 		if depth += strings.Count(text, "{") - strings.Count(text, "}"); depth <= 0 && strings.Contains(text, "}") {
 			return line + i
@@ -112,9 +110,8 @@ func (t Text) Statement(line int) (code string) {
 }
 
 func (t Text) statementEnd(line int) int {
-	const maxLines = 100
 	open := 0
-	for i, text := range t.Between(line, line+maxLines) {
+	for i, text := range t.Between(line, len(t.Lines)) {
 		if open += strings.Count(Code(text), "(") - strings.Count(Code(text), ")"); open <= 0 {
 			return line + i
 		}

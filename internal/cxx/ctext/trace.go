@@ -154,9 +154,6 @@ func (s Scope) Undefined(code string) string {
 	return ""
 }
 
-// Uses reports whether a name is one of the words of some code.
-func Uses(code, name string) bool { return slices.Contains(wordsOf(code), name) }
-
 // IsConditional reports whether the code is under an #if for the switch, and does not just use a macro.
 func (s Switch) IsConditional() bool { return strings.HasPrefix(s.Through, "#") }
 

@@ -53,6 +53,9 @@ func TestTrace(t *testing.T) {
 		{"f();", "#if MODERN", "[{__cplusplus 2 #if MODERN 1}]"},
 		{"f();", "#ifdef __AVX__", "[{__AVX__ 0 #ifdef __AVX__ 0}]"},
 		{"f();", "#if __clang__", "[{__clang__ 4 #if __clang__ 0}]"},
+		{"f();", "#if HAS(address_sanitizer)", "[{HAS 0 #if HAS(address_sanitizer) 0} " +
+			"{address_sanitizer 1 #if HAS(address_sanitizer) 0}]"},
+		{"f();", "#if HAS(sanitizer_api)", "[{HAS 0 #if HAS(sanitizer_api) 0}]"},
 		{`FIXED + LOOP + "LIMIT"; // CHECK`, "", "[]"},
 	} {
 		if got := fmt.Sprint(scope.Trace(c.code, []string{c.condition})); got != c.want {

@@ -96,7 +96,7 @@ func (c *TypeConflict) canExplain(flag string) bool {
 		return slices.ContainsFunc(facts.Stored(layout.Members), test)
 	}
 	holdsType := func(text string) bool {
-		return holds(func(m *facts.Member) bool { return strings.Contains(m.Type.Text, text) })
+		return holds(func(m *facts.Member) bool { return ctext.Uses(m.Type.Text, text) })
 	}
 	if c.Fault == compare.InVirtuals || c.Fault == compare.InMembers &&
 		(c.Left == nil || c.Right == nil || c.Left.Name != c.Right.Name) {
@@ -115,7 +115,8 @@ func (c *TypeConflict) canExplain(flag string) bool {
 	case name == "-stdlib":
 		return holdsType("std::")
 	case strings.HasPrefix(name, "-mavx"):
-		return c.Fault == compare.InAlignment || holdsType("__m") || layout.Alignment != c.Variants[1].Alignment
+		return c.Fault == compare.InAlignment || layout.Alignment != c.Variants[1].Alignment ||
+			holds(func(m *facts.Member) bool { return m.Type.Count > 1 && !m.Type.IsArray }) // a vector
 	case name == "-fpack-struct":
 		return c.packedVariant() != nil
 	}
@@ -132,7 +133,7 @@ func memberSetting(texts *ctext.Reader, own, other Site, m *facts.Member) Settin
 	}
 	line := cmp.Or(m.Line, text.LineOf(own.Line, m.Name))
 	code := text.Statement(line)
-	if line == own.Line && !strings.Contains(code, m.Name) { // the file has changed since
+	if line == own.Line && m.Name != "" && !ctext.Uses(code, m.Name) { // the file has changed since
 		code = ""
 	}
 	return traced(texts, own, other, line, code, cmp.Or(m.Name, "a member"))
@@ -144,7 +145,7 @@ func SettingAt(texts *ctext.Reader, a, b Site, name string, sized bool) Setting 
 	at := func(own, other Site) Setting {
 		// What comes before the name is mostly a macro for its visibility.
 		code := own.text(texts).Statement(own.Line)
-		return traced(texts, own, other, own.Line, code[max(strings.Index(code, name), 0):], name)
+		return traced(texts, own, other, own.Line, code[max(ctext.Index(code, name), 0):], name)
 	}
 	found := cmp.Or(at(a, b), at(b, a), recorded(a.Unit, b.Unit, func(flag string) bool {
 		return sized && !isMacro(flag) && !strings.HasPrefix(flag, "-mavx")
