@@ -35,6 +35,9 @@ var pairCases = map[*excuse.Excuse]twoBuilds{
 		one: "clang++-19", two: "clang++-19"},
 	excuse.OtherArguments: {source: "template <auto V> struct Box { decltype(V) value; };" +
 		either("Box<1> one;", "Box<1L> two;")},
+	excuse.Specialized: {source: "template <int N> struct Pixel;\n" +
+		"#define PIXEL(n, ...) template <> struct Pixel<n> { char __VA_ARGS__; };\n" +
+		"PIXEL(1, red, blue) PIXEL(2, blue, red)" + either("Pixel<1> one;", "Pixel<2> two;")},
 	excuse.Attached: {source: either(`struct [[gnu::abi_tag("v1")]] S { int a; int get() { return a; } };`,
 		`struct [[gnu::abi_tag("v2")]] S { long a; int get() { return a; } };`) + "int NAME(S s) { return s.get(); }"},
 	excuse.Namesake: {source: either("struct S { int a, b; } one;", "struct S { long a, b; } two;"), one: inC,

@@ -73,6 +73,45 @@ func Layouts(a, b *facts.Layout, inC bool) LayoutVerdict {
 	return d
 }
 
+// Instances compares two instances of a class template whose definitions start on one line. Whatever their arguments,
+// they have the same fields in the same order, unless a macro or a file that is included twice has specialized it there.
+// Only the source shows that. The harm is never proven, since neither side need touch the other's instances.
+func Instances(a, b *facts.Layout, texts ...ctext.Text) LayoutVerdict {
+	if a.Stem == "" || a.Stem != b.Stem || a.Line != b.Line || !InOneHeader(a, b) {
+		return LayoutVerdict{}
+	}
+	left, right := namedFields(a), namedFields(b)
+	at := 0
+	for at < min(len(left), len(right)) && left[at].Name == right[at].Name {
+		at++
+	}
+	isMoved := func(m *facts.Member) bool {
+		place := slices.IndexFunc(right, func(other *facts.Member) bool { return other.Name == m.Name })
+		return place >= 0 && left[place] != m
+	}
+	if len(left) == len(right) && !slices.ContainsFunc(left, isMoved) {
+		return LayoutVerdict{Verdict: Excused(excuse.RenamedMember)}
+	}
+	texts = slices.DeleteFunc(texts, func(text ctext.Text) bool { return text.Path == "" })
+	if len(texts) == 0 {
+		return LayoutVerdict{Verdict: Unsettled("instances of a template with other fields; scan where the sources are")}
+	}
+	for _, text := range texts {
+		// Clang gives an explicit instantiation its own line, so the fields must show that they are from this one.
+		end := text.PrimaryTemplate(a.Line, a.Identifier())
+		isInside := func(m *facts.Member) bool { return a.Line <= m.Line && m.Line <= end }
+		if !slices.ContainsFunc(left, isInside) || !slices.ContainsFunc(right, isInside) {
+			return LayoutVerdict{Verdict: Excused(excuse.Specialized)}
+		}
+	}
+	why := "the layouts are of " + a.Text + " and " + b.Text + ", but no argument changes the fields of a template"
+	return LayoutVerdict{Differs(Likely, why), InMembers, append(left, nil)[at], append(right, nil)[at]}
+}
+
+func namedFields(l *facts.Layout) []*facts.Member {
+	return slices.DeleteFunc(facts.WithRoles(l.Members, facts.Field), func(m *facts.Member) bool { return m.Name == "" })
+}
+
 func isSystem(header *die.Source) bool { return header != nil && source.IsSystem(header.Path) }
 
 // TwoTypes returns why two layouts of one name are of different types, or nil. A name leaves out what makes a

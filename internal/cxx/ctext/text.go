@@ -98,6 +98,17 @@ func (t Text) end(line int) int {
 	return line
 }
 
+// PrimaryTemplate returns the last line of a class template that a line defines under its bare name, or else 0.
+// A specialization has arguments after its name.
+func (t Text) PrimaryTemplate(line int, name string) int {
+	heads := regexp.MustCompile(`\b(?:class|struct|union)\s[^;{}<>:,]*\b` + regexp.QuoteMeta(name) + `\b\s*(final\b|\S?)`)
+	found := heads.FindAllStringSubmatch(Code(t.Line(line))+" "+Code(t.Line(line+1)), -1)
+	if len(found) != 1 || !slices.Contains([]string{"{", ":", "final"}, found[0][1]) {
+		return 0
+	}
+	return t.end(line)
+}
+
 // Arms returns the conditionals inside the function at a line.
 func (t Text) Arms(line int) []Arm { return Arms(t.Between(line, t.end(line)), line) }
 

@@ -6,6 +6,8 @@ var (
 		"the type, or one of its template arguments, has no linkage, so each file has its own")
 	OtherArguments = named("other-arguments",
 		"the two have one name in the debug information, and other template arguments")
+	Specialized = named("specialized",
+		"two instances of a template have other fields, and their line is not seen to define the template itself")
 	Attached = named("attached-name", "an ABI tag or a C++ module gives the two other names for linking")
 	Namesake = named("namesake",
 		"each side may have its own type of this name, and no value of it is seen to cross")

@@ -29,6 +29,12 @@ type Type struct {
 	Members   []Member // only of a Layout and of an unnamed type
 }
 
+// Identifier returns the type's own name, without scopes or template arguments.
+func (t *Type) Identifier() string {
+	name := cmp.Or(t.Stem, t.Text)
+	return name[strings.LastIndexByte(name, ':')+1:]
+}
+
 // Argument is a template argument of a class, or of a class that encloses it.
 type Argument struct {
 	Type  *Type

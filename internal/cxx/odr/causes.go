@@ -51,7 +51,7 @@ var libraryModes = []struct{ namespace, name, state string }{
 
 // Identifiers returns the type's own name, and those of the types that differ because they hold it.
 func (c *TypeConflict) Identifiers() []string {
-	return append([]string{c.Variants[0].identifier()}, c.identifiers...)
+	return append([]string{c.Variants[0].Identifier()}, c.identifiers...)
 }
 
 // Setting names the macro or flag that most likely makes a type differ.

@@ -26,14 +26,14 @@ func roots(conflicts map[uint64]*TypeConflict) (found []*TypeConflict) {
 			lead.adopt(c)
 		} else {
 			byTemplate[c.Identity()] = c
-			c.identifiers = append(c.identifiers, c.Variants[0].identifier())
+			c.identifiers = append(c.identifiers, c.Variants[0].Identifier())
 			found = append(found, c)
 		}
 	}
 	for _, c := range ordered {
 		if root := byTemplate[t.rootOf(c).Identity()]; root.Identity() != c.Identity() {
 			root.Holders = append(root.Holders, c.Variants[0].Text)
-			root.identifiers = append(root.identifiers, c.Variants[0].identifier())
+			root.identifiers = append(root.identifiers, c.Variants[0].Identifier())
 			root.adopt(c)
 		}
 	}

@@ -126,7 +126,7 @@ func (s *typeSearch) carries(c *TypeConflict, route facts.Route, merged bool) bo
 
 // noteAttached looks for the type's ABI tag or module in a mangled name.
 func (v *TypeVariant) noteAttached(symbol string) {
-	mention, _ := cxxname.Parse(symbol).Signature().Mention(v.identifier())
+	mention, _ := cxxname.Parse(symbol).Signature().Mention(v.Identifier())
 	v.attached = max(v.attached, mention.Attached)
 }
 

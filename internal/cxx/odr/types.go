@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
@@ -47,12 +46,6 @@ func (v *TypeVariant) add(u *facts.Unit) {
 	}
 }
 
-// identifier returns the type's own name, without scopes or template arguments.
-func (v *TypeVariant) identifier() string {
-	name := cmp.Or(v.Stem, v.Text)
-	return name[strings.LastIndexByte(name, ':')+1:]
-}
-
 // InC reports whether one of the two layouts is only known in C.
 func (c *TypeConflict) InC() bool { return c.Variants[0].ref.InC || c.Variants[1].ref.InC }
 
@@ -66,6 +59,7 @@ func Types(scope *meet.Scope) Result[*TypeConflict] {
 	s.comparePacked()
 	s.compareRooms()
 	s.findSharing()
+	s.compareTemplates()
 	conflicts := s.choose()
 	s.compareModes(conflicts)
 	return Result[*TypeConflict]{foldPacked(roots(conflicts)), s.Notes}
