@@ -8,17 +8,6 @@ import (
 	"linkonce/internal/run"
 )
 
-func reasonsOf(t *testing.T, paths string) (reasons string) {
-	report, err := run.Scan(t.Context(), run.Options{Paths: strings.Fields(paths)}, All)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, each := range report.Coverage.NotChecked {
-		reasons += each.Reason + "\n"
-	}
-	return reasons
-}
-
 // Clang describes Stack<char> only in the library, which constructs it, and Stack<long> only in the client.
 func TestATemplateIsComparedAcrossItsInstances(t *testing.T) {
 	header := func(fields string) string {

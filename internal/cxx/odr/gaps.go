@@ -1,6 +1,7 @@
 package odr
 
 import (
+	"maps"
 	"slices"
 
 	"linkonce/internal/cxx/facts"
@@ -39,87 +40,127 @@ func (n *Notes) blind(why string, u *facts.Unit) {
 	n.Unknown = append(n.Unknown, Gap{why, []*facts.Unit{u}})
 }
 
-// OnlyDeclaring notes the units that only declare a class whose layout their compiler may have left out.
+// OnlyDeclaring notes the units that use a class whose layout their compiler may have left out.
 func OnlyDeclaring(s *meet.Scope) (n Notes) {
 	if s.Whole != nil && s.Whole.Debug().Merged && s.Whole.Debug().Language == die.CXX {
 		n.blind("dsymutil and Clang's link-time optimization keep one C++ type of each name; "+
 			"scan the objects of a build without that", s.Whole)
 	}
-	described := map[uint64]facts.TypeRef{}
-	for _, u := range s.Compared() {
+	units := filtered(s.Compared(), func(u *facts.Unit) bool {
+		return u.Debug().HasTypes && u.Debug().Language == die.CXX
+	})
+	described := map[uint64]bool{}
+	for _, u := range units {
 		for _, t := range u.Debug().Types {
-			if t.HasMethods && !described[t.Key].HasVirtuals {
-				described[t.Key] = t
+			if t.HasMethods && !described[t.Key] {
+				described[t.Key] = t.HasVirtuals
 			}
 		}
 	}
-	for _, u := range s.Compared() {
-		debug := u.Debug()
-		flag := "-femit-class-debug-always"
-		if debug.Compiler.IsClang() {
-			flag = "-fstandalone-debug"
+	reasons := make([]string, len(units))
+	s.Pool.Each(len(units), func(_, i int) {
+		v := classView{s, units[i], described, map[uint64]bool{}}
+		for _, t := range v.Debug().Types {
+			v.own[t.Key] = true
 		}
-		// With the flag, which is the default for Apple's targets, the source itself only declares what is left.
-		passed := slices.Contains(debug.Compiler.Flags, flag) ||
-			u.File.Traits().DebugBundles && !slices.Contains(debug.Compiler.Flags, "-fno-standalone-debug")
-		if debug.Compiler.IsClang() && len(debug.Compiler.Flags) == 0 && len(debug.Declared) > 0 {
-			passed = passed || describesOthersClass(u)
-			flag += " -grecord-command-line"
-		}
-		var own map[uint64]bool
-		if debug.HasTypes && slices.ContainsFunc(debug.Declared, func(c facts.Declared) bool {
-			other := described[c.Key]
-			if !c.Used && (passed || !other.HasVirtuals && (!other.HasMethods || !debug.Compiler.IsClang())) {
-				return false
-			}
-			if own == nil {
-				own = map[uint64]bool{}
-				for _, t := range debug.Types {
-					own[t.Key] = true
-				}
-			}
-			return !own[c.Key]
-		}) {
-			n.blind("debug information that only declares some classes; compile with "+flag, u)
-		} else if debug.Compiler.IsClang() && debug.Language == die.CXX && constructsUnnamed(u, described) {
-			n.blind("debug information without the classes that no variable has; "+
-				"compile with -fstandalone-debug -fno-eliminate-unused-debug-types", u)
+		reasons[i] = v.lack()
+	})
+	for i, why := range reasons {
+		if why != "" {
+			n.blind(why, units[i])
 		}
 	}
 	return n
 }
 
-// constructsUnnamed reports whether an object constructs a class that another unit describes, and has no entry for it.
-// Clang writes none for the class of a temporary.
-func constructsUnnamed(u *facts.Unit, described map[uint64]facts.TypeRef) bool {
-	if u.File.Kind != object.Relocatable || !u.Debug().HasTypes {
-		return false
-	}
-	for name, defined := range u.Names() {
-		if defined || cxxname.InStandard(name) || !cxxname.IsConstructor(name) {
-			continue
-		}
-		key := facts.OwnerKey(name)
-		if described[key].HasMethods &&
-			!slices.ContainsFunc(u.Debug().Types, func(t facts.TypeRef) bool { return t.Key == key }) &&
-			!slices.ContainsFunc(u.Debug().Declared, func(c facts.Declared) bool { return c.Key == key }) {
-			return true
-		}
-	}
-	return false
+// classView is what one unit describes of the classes.
+type classView struct {
+	scope *meet.Scope
+	*facts.Unit
+	described map[uint64]bool // the classes with methods that any unit describes, and whether some are virtual
+	own       map[uint64]bool // the types that this one describes
 }
 
-// describesOthersClass reports whether a unit describes a class that only other units construct. Clang does that only
-// under -fstandalone-debug, which it does not record by default.
-func describesOthersClass(u *facts.Unit) bool {
-	imported := map[uint64]bool{} // by class: whether the unit defines none of its constructors
-	for name, defined := range u.Names() {
-		if cxxname.IsMangled(name) && !cxxname.InStandard(name) && cxxname.Parse(name).Role == cxxname.Constructor {
-			all, seen := imported[facts.OwnerKey(name)]
-			imported[facts.OwnerKey(name)] = !defined && (all || !seen)
+// lack says which classes the unit lacks and what would describe them, or returns "".
+func (v classView) lack() string {
+	compiler, flag := v.Debug().Compiler, "-femit-class-debug-always"
+	if compiler.IsClang() {
+		flag = "-fstandalone-debug"
+	}
+	var used, named bool // there is a class that the code depends on, and one that it may depend on
+	for _, c := range v.Debug().Declared {
+		if hasVirtuals, hasMethods := v.described[c.Key]; !v.own[c.Key] {
+			used, named = used || c.Used, named || hasVirtuals || hasMethods && compiler.IsClang()
 		}
 	}
-	return slices.ContainsFunc(u.Debug().Types, func(t facts.TypeRef) bool { return imported[t.Key] })
+	// With the flag, which is the default for Apple's targets, the source itself only declares what is left.
+	passed := slices.Contains(compiler.Flags, flag) ||
+		v.File.Traits().DebugBundles && !slices.Contains(compiler.Flags, "-fno-standalone-debug")
+	unrecorded := compiler.IsClang() && len(compiler.Flags) == 0
+	if unrecorded {
+		flag += " -grecord-command-line"
+	}
+	if used || named && !passed && (!unrecorded || !v.describesOthersClass()) {
+		return "debug information that only declares some classes; compile with " + flag
+	}
+	const everyType = "-fno-eliminate-unused-debug-types"
+	if compiler.IsClang() && !slices.Contains(compiler.Flags, everyType) && v.usesUnnamed() {
+		return "debug information without the classes that no variable has; compile with " + flag + " " + everyType
+	}
+	return ""
+}
+
+// describesOthersClass reports whether the unit describes a class that only other units construct. Clang does that only
+// under -fstandalone-debug, which it does not record by default.
+func (v classView) describesOthersClass() bool {
+	imported := map[uint64]bool{} // by class: whether the unit defines none of its constructors
+	for name, defined := range v.Names() {
+		if key := constructed(name); v.own[key] {
+			all, seen := imported[key]
+			imported[key] = !defined && (all || !seen)
+		}
+	}
+	return slices.Contains(slices.Collect(maps.Values(imported)), true)
+}
+
+// constructed returns the key of the class that a symbol is a constructor of, or 0. It parses few of the others.
+func constructed(name string) uint64 {
+	if cxxname.InStandard(name) || cxxname.IsPlainlyTemplate(name) || !cxxname.IsConstructor(name) {
+		return 0
+	}
+	return facts.OwnerKey(name)
+}
+
+// usesUnnamed reports whether the unit depends on a class that another describes, and has no entry for it at all.
+// Clang writes none for the class of a temporary, or for one that it only reaches through another unit's pointer.
+func (v classView) usesUnnamed() bool {
+	declared := map[uint64]bool{}
+	for _, c := range v.Debug().Declared {
+		declared[c.Key] = true
+	}
+	isUnnamed := func(key uint64) bool {
+		_, known := v.described[key]
+		return known && !v.own[key] && !declared[key]
+	}
+	sources := map[string]bool{} // of pointers to such a class with virtual functions
+	for name, defined := range v.Names() {
+		if defined || cxxname.InStandard(name) {
+			continue
+		}
+		if v.File.Kind == object.Relocatable && isUnnamed(constructed(name)) {
+			return true
+		}
+		if owner := v.scope.Definer(v.Unit, name); owner != nil && slices.Contains(v.scope.Units, owner) {
+			if e := owner.Defined(name); e != nil && v.described[e.Pointee] && isUnnamed(e.Pointee) {
+				sources[name] = true
+			}
+		}
+	}
+	if len(sources) == 0 {
+		return false
+	}
+	objects := v.scope.Objects(v.Unit)
+	return len(objects) == 0 || slices.ContainsFunc(objects, func(u *facts.Unit) bool { return u.MayDispatch(sources) })
 }
 
 // WithoutPrototypes notes the objects that call another's C function, and do not describe how they declare it.
