@@ -283,15 +283,18 @@ func givesWay(a, b *facts.Member) bool {
 // compareVirtuals allows a function to be missing, since a compiler may leave out those that a unit does not use.
 func compareVirtuals(a, b []facts.Member) LayoutVerdict {
 	bySlot := map[uint64]*facts.Member{}
+	bySymbol := map[string]*facts.Member{}
 	byName := map[string][]*facts.Member{}
 	for _, m := range facts.WithRoles(b, facts.Virtual) {
-		bySlot[m.Offset] = m
+		bySlot[m.Offset], bySymbol[m.Symbol] = m, m
 		byName[m.Name] = append(byName[m.Name], m)
 	}
 	left := facts.WithRoles(a, facts.Virtual)
 	for _, x := range left {
 		if y := bySlot[x.Offset]; y != nil && y.Name != x.Name {
 			return At(InVirtuals, x, y)
+		} else if same := bySymbol[x.Symbol]; x.Symbol != "" && same != nil && same.Offset != x.Offset {
+			return At(InVirtuals, x, same)
 		} else if y == nil && len(byName[x.Name]) == 1 && len(left) == len(bySlot) {
 			return At(InVirtuals, x, byName[x.Name][0])
 		}

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"linkonce/internal/arch/target"
@@ -70,6 +71,34 @@ func TestLayouts(t *testing.T) {
 			got := fmt.Sprint(show(Layouts(a, b, false).Verdict), " ", show(Layouts(a, b, true).Verdict))
 			if want := c.inCXX + " " + c.inC; got != want {
 				t.Errorf("%s: got %s, want %s", name, got, want)
+			}
+		}
+	}
+}
+
+func TestVirtuals(t *testing.T) {
+	class := func(bySlot ...string) *facts.Layout {
+		l := &facts.Layout{}
+		for i, symbol := range bySlot {
+			if name, _, _ := strings.Cut(symbol, "("); symbol != "" {
+				slot := facts.Slot{Role: facts.Virtual, Name: name, Symbol: symbol, Offset: uint64(i)}
+				l.Members = append(l.Members, facts.Member{Slot: slot})
+			}
+		}
+		return l
+	}
+	for name, c := range map[string]struct {
+		a, b *facts.Layout
+		want string
+	}{
+		"one more at the end":          {class("f()"), class("f()", "g()"), "same"},
+		"one more before a destructor": {class("", "", "f()"), class("g()", "", "", "f()"), "proven"},
+		"swapped overloads":            {class("f(int)", "f(long)"), class("f(long)", "f(int)"), "proven"},
+		"an overload that is left out": {class("f(int)", "f(long)"), class("", "f(long)"), "same"},
+	} {
+		for _, d := range []LayoutVerdict{Layouts(c.a, c.b, false), Layouts(c.b, c.a, false)} {
+			if got := show(d.Verdict); got != c.want {
+				t.Errorf("%s: got %s, want %s", name, got, c.want)
 			}
 		}
 	}
