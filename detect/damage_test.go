@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"linkonce/internal/load/archive"
 	"linkonce/internal/object"
 	"linkonce/internal/testutil"
 )
@@ -43,6 +44,8 @@ var damagedLinks = []string{
 	"programs/removed-macos-arm64 app libcodec.dylib",
 	"programs/older-version-gcc-O2 app libcodec.so",
 	"programs/class-twice-macos-arm64 app libaudio.dylib libvideo.dylib",
+	"archives two-versions main.o libmaps.a libcalls.a",
+	"archives weak-default weak.o libboard.a",
 	"objc Cart.o Pay.o",
 	"layout-swift6.0-arm64-macos program-stripped libWide.dylib",
 	"layout-swift6.0-arm64-macos Plain.o Wide.o",
@@ -68,6 +71,13 @@ func damage(data []byte, random *rand.Rand) {
 
 // someSection returns the contents of one. With damage there the file still parses, and the rules get to read it.
 func someSection(t *testing.T, path string, data []byte, random *rand.Rand) []byte {
+	if archive.Is(data) {
+		members, _ := archive.Members(path, data)
+		data, path = members[random.IntN(len(members))].Data, filepath.Join(t.TempDir(), "member.o")
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
 	file := testutil.Built(t, path)
 	sections := slices.DeleteFunc(slices.Clone(file.Sections), func(s object.Section) bool {
 		return s.Size == 0 || s.Is(object.ZeroFill)
@@ -90,8 +100,7 @@ func layOut(t *testing.T, link, dir string) Options {
 }
 
 func TestTheLinksThatGetDamagedReachEveryRule(t *testing.T) {
-	// No committed archive has these faults.
-	reached := map[string]bool{"shadowed-symbol": true, "ignored-override": true}
+	reached := map[string]bool{}
 	for _, link := range damagedLinks {
 		for _, f := range scanSound(t, layOut(t, link, t.TempDir())).Findings {
 			reached[f.Rule] = true
