@@ -8,6 +8,7 @@ import (
 
 	"linkonce/internal/finding"
 	"linkonce/internal/run"
+	"linkonce/internal/testutil"
 )
 
 // A prebuiltCase is a library and its client. The library is built with NEW, and has no debug information.
@@ -119,7 +120,7 @@ var prebuiltCases = []prebuiltCase{
 		name: "a result that is gone", extension: "c", want: "declaration-mismatch reset", onlyX86: true,
 		header:  "IF(void, int) reset(int *);",
 		library: "void reset(int *count) { *count = 0; }",
-		client:  "int main(void) { int n; IF(reset(&n), n = reset(&n) + 1); return n; }",
+		client:  "int main(void) { int n; IF(reset(&n), n = reset(&n) + 7); return n; }",
 	},
 	{
 		name: "a result that nobody wants, and a variadic function", extension: "c",
@@ -173,6 +174,42 @@ func checkPrebuilt(t *testing.T, c prebuiltCase, vendor, driver string) {
 				continue
 			}
 			s.Run(driver + " -Wl,-rpath,$ORIGIN -o app client.o " + with)
+			if got := alarmsOf(t, run.Options{Paths: []string{"app", "client.o", with}}); !slices.Equal(got, want) {
+				t.Errorf("%s, with %s: got %q, want %q", macro, with, got, want)
+			}
+		}
+	}
+}
+
+func TestClientsAreComparedWithTheCodeOfAPrebuiltDylib(t *testing.T) {
+	for _, c := range prebuiltCases {
+		for _, arch := range []string{"arm64", "x86_64"} {
+			if !c.onlyX86 || arch != "arm64" {
+				t.Run(c.name+" on "+arch, func(t *testing.T) { checkPrebuiltDylib(t, c, arch) })
+			}
+		}
+	}
+}
+
+func checkPrebuiltDylib(t *testing.T, c prebuiltCase, arch string) {
+	s := testutil.Enter(t)
+	// There is no SDK, so this stands for the C++ library.
+	s.Write("vector", "namespace std { template <class T> struct vector {\n"+
+		"T *first = nullptr, *last = nullptr; long size() { return last - first; } }; }\n")
+	header := changed + "#define COMMA ,\n" + c.header + "\n"
+	library, client := "library."+c.extension, "client."+c.extension
+	s.Write(library, header+c.library)
+	s.Write(client, header+c.client)
+	compile := "clang-19 -target " + arch + "-apple-macos15 -nostdlibinc -I. -fno-stack-protector -w -O2 -c "
+	link := "ld64.lld-19 -arch " + arch + " -platform_version macos 15.0 15.0 -undefined dynamic_lookup " +
+		testutil.Path("..", "src", "libSystem.tbd")
+	s.Run(compile + "-DNEW " + library)
+	s.Run(link + " -dylib -x -install_name @loader_path/libvendor.dylib library.o -o libvendor.dylib")
+	for _, macro := range []string{"-UNEW", "-DNEW"} {
+		s.Run(compile + "-g -fno-eliminate-unused-debug-types " + macro + " " + client) // for a temporary's class
+		want := slices.DeleteFunc([]string{c.want}, func(want string) bool { return want == "" || macro == "-DNEW" })
+		for _, with := range []string{"libvendor.dylib", "library.o"} {
+			s.Run(link + " -o app client.o " + with)
 			if got := alarmsOf(t, run.Options{Paths: []string{"app", "client.o", with}}); !slices.Equal(got, want) {
 				t.Errorf("%s, with %s: got %q, want %q", macro, with, got, want)
 			}

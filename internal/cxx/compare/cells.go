@@ -188,25 +188,27 @@ func leavesUnbuilt(layout *facts.Cells, fields []track.Field) bool {
 
 // WithSlots compares the virtual functions of a layout with a table that starts with those of its class.
 // Only a function that is seen in another slot counts, since a linker may fold functions and hide their names.
-func WithSlots(layout *facts.Layout, slots []*facts.Referent) Verdict {
-	virtuals := facts.WithRoles(layout.Members, facts.Virtual)
+func WithSlots(layout *facts.Layout, table facts.Table) Verdict {
+	slots, virtuals := table.Slots, facts.WithRoles(layout.Members, facts.Virtual)
 	// A declaration lists only some of them, so its overloads are told apart by their symbols.
 	declared := layout.Size == 0
-	holds := func(index uint64, m *facts.Member) bool {
-		return slices.ContainsFunc(slots[index].Names(), func(symbol string) bool {
-			return declared && symbol == m.Symbol || !declared && methodOf(symbol) == m.Name
-		})
+	is := func(slot *facts.Referent, m *facts.Member) bool { return slices.Contains(slot.Names(), m.Symbol) }
+	holds := func(slot *facts.Referent, m *facts.Member) bool {
+		return is(slot, m) ||
+			!declared && slices.ContainsFunc(slot.Names(), func(symbol string) bool { return methodOf(symbol) == m.Name })
 	}
+	// In the class's own table nothing overrides a function, so its slot has its address, whatever was folded.
+	isOwn := cxxname.Parse(table.Symbol.Name).Qualified() == layout.Text
 	for _, m := range virtuals {
-		if m.Offset >= uint64(len(slots)) || !isMethod(slots[m.Offset]) || holds(m.Offset, m) {
+		if m.Offset >= uint64(len(slots)) || !isMethod(slots[m.Offset]) || holds(slots[m.Offset], m) {
 			continue
 		}
 		for i, slot := range slots {
 			expected := slices.ContainsFunc(virtuals, func(other *facts.Member) bool {
 				return other.Offset == uint64(i) && other.Name == m.Name
 			})
-			if isMethod(slot) && !expected && holds(uint64(i), m) &&
-				(slots[m.Offset].Exact || !declared && i < len(virtuals)) {
+			if isMethod(slot) && (isOwn && is(slot, m) ||
+				!expected && holds(slot, m) && (slots[m.Offset].Exact || !declared && i < len(virtuals))) {
 				return Differs(Proven, fmt.Sprintf("%s is called through slot %d, which holds %s; it is in slot %d",
 					m.Name, m.Offset, slots[m.Offset], i))
 			}

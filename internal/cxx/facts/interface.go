@@ -120,15 +120,12 @@ func (u *Unit) TablesOf(class uint64) []Table {
 		for _, name := range slices.Sorted(maps.Keys(defined)) {
 			data, _ := Copy{u, defined[name]}.Data() // the comparison of its copies reports damage
 			table := Table{data.Copy, data.Slots()}
-			info := cxxname.As(cxxname.TypeInfo, name)
-			for depth := 0; info != "" && table.Slots != nil && depth < maxDepth; depth++ {
-				if key := keyOfScopes(cxxname.Parse(info), cxxname.Parse(info).Scopes); key != 0 {
+			info := u.symbolFor(cxxname.As(cxxname.TypeInfo, name))
+			for depth := 0; info != nil && table.Slots != nil && depth < maxDepth; depth++ {
+				if key := keyOfScopes(cxxname.Parse(info.Name), cxxname.Parse(info.Name).Scopes); key != 0 {
 					tables[key] = append(tables[key], table)
 				}
-				symbol := u.Definition(info)
-				if info = ""; symbol != nil {
-					info, _ = Copy{u, symbol}.firstBase()
-				}
+				info, _ = Copy{u, info}.firstBase()
 			}
 		}
 		return tables

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -66,14 +67,14 @@ func (u *Unit) Derivations() ([]Derivation, error) {
 				!mayReferTo(u.File, info, bases) {
 				continue
 			}
-			var base string
-			if base, all.err = (Copy{u, info}).firstBase(); !slices.Contains(bases, base) {
+			var base *object.Symbol
+			if base, all.err = (Copy{u, info}).firstBase(); base == nil || !slices.Contains(bases, base.Name) {
 				continue
 			}
 			for symbol := range u.File.Named(cxxname.As(cxxname.Table, info.Name)) { // it need not be exported
 				var table *Data
 				table, all.err = Copy{u, symbol}.Data()
-				all.found = append(all.found, Derivation{table.Copy, base, table.Slots()})
+				all.found = append(all.found, Derivation{table.Copy, base.Name, table.Slots()})
 				break
 			}
 		}
@@ -94,12 +95,12 @@ func mayReferTo(file *object.File, symbol *object.Symbol, names []string) bool {
 	})
 }
 
-// firstBase reads from type information that of the base at the start of its class, or returns "".
-func (c Copy) firstBase() (string, error) {
+// firstBase reads from type information that of the base at the start of its class, or returns nil.
+func (c Copy) firstBase() (*object.Symbol, error) {
 	info, err := c.Data()
 	words, word := info.Words(), target.Of(c.File).PointerSize
 	if len(words) == 0 || words[0] == nil {
-		return "", err
+		return nil, err
 	}
 	at := 2 // after the kind and the name
 	switch cxxname.Parse(words[0].Name).Last() {
@@ -109,13 +110,34 @@ func (c Copy) firstBase() (string, error) {
 		const flagsAndCount, isPublic = 8, 2
 		at += int(flagsAndCount / word)
 		if at+1 >= len(words) || binary.LittleEndian.Uint32(info.Bytes[uint64(at+1)*word:])&^isPublic != 0 {
-			return "", err
+			return nil, err
 		}
 	default:
-		return "", err
+		return nil, err
 	}
 	if at >= len(words) || words[at] == nil {
-		return "", err
+		return nil, err
 	}
-	return cxxname.Bare(words[at].Name), err
+	return c.typeInfoAt(words[at]), err
+}
+
+// typeInfoAt returns the symbol of some type information, which may be undefined, or nil. Where a hidden one was
+// stripped, the name of its class is still in it.
+func (u *Unit) typeInfoAt(to *Referent) *object.Symbol {
+	name := cxxname.Bare(to.Name)
+	if to.Offset != 0 || name == "" {
+		if !to.Here || !u.File.Linked() {
+			return nil
+		}
+		text, _ := object.CString(u.File.From(u.File.PointerAt(to.Addr+target.Of(u.File).PointerSize).Addr), 0)
+		if !cxxname.IsClassName(text) || u.File.SectionAt(to.Addr) < 0 {
+			return nil
+		}
+		return &object.Symbol{Name: cxxname.OfClass(text), Addr: to.Addr, Section: int32(u.File.SectionAt(to.Addr))}
+	}
+	return u.symbolFor(name)
+}
+
+func (u *Unit) symbolFor(name string) *object.Symbol {
+	return cmp.Or(u.Definition(name), &object.Symbol{Name: name, Section: object.Undefined})
 }

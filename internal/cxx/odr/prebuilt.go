@@ -160,7 +160,7 @@ func AgainstCode(s *meet.Scope) (all Result[*CodeConflict]) {
 // misfitsOneOf reports whether a table has the layout's virtual functions in other slots, and keeps that verdict.
 func (c *CodeConflict) misfitsOneOf(tables []facts.Table) bool {
 	for _, table := range tables {
-		if c.Verdict = compare.WithSlots(c.Layout, table.Slots); c.IsDifferent() {
+		if c.Verdict = compare.WithSlots(c.Layout, table); c.IsDifferent() {
 			c.In, c.InVirtuals, c.Evidence = table.Copy, true, []string{c.Why}
 			return true
 		}
