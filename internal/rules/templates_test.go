@@ -16,7 +16,8 @@ func TestATemplateIsComparedAcrossItsInstances(t *testing.T) {
 	}
 	s := enterLinux(t)
 	s.Write("v2/stack.h", header("int size;\nint room = 9;"))
-	s.Write("library.cpp", "#include <stack.h>\nStack<char> *shared() { auto s = new Stack<char>; s->count(); return s; }")
+	s.Write("library.cpp", "#include <stack.h>\n"+
+		"Stack<char> *shared() { auto s = new Stack<char>; s->count(); return s; }")
 	s.Write("client.cpp", "#include <stack.h>\nint main() { Stack<long> own; return shared()->count() != 1; }")
 	s.Run("clang++-19 -g -fPIC -Iv2 -c library.cpp")
 	s.Run("clang++-19 -shared library.o -o libstack.so")
@@ -44,19 +45,21 @@ func TestATemplateIsComparedAcrossItsInstances(t *testing.T) {
 	s.Must(os.RemoveAll("v1"))
 	s.Must(os.RemoveAll("v2"))
 	wantOne(t, typeLayoutMismatch, "client.o library.o", "")
-	if got := reasonsOf(t, "client.o library.o"); !strings.Contains(got, "instances of a template") {
+	if got := reasonsOf(t, "client.o library.o"); !strings.Contains(got, "two versions of a template") {
 		t.Errorf("without the sources, got %q", got)
 	}
 }
 
 func TestSpecializationsMayHaveOtherFields(t *testing.T) {
-	const primary, partial = "template <class T> struct Box { int a, b; };", "template <class T> struct Box<T *> { int b, a; };"
+	const primary = "template <class T> struct Box { int a, b; };"
+	const partial = "template <class T> struct Box<T *> { int b, a; };"
 	const stamped = "#ifndef TYPE\ntemplate <class T> struct Box;\n" +
 		"#define TYPE int\n#include \"box.h\"\n#define TYPE int *\n#define MORE\n#include \"box.h\"\n" +
 		"#else\ntemplate <> struct Box\n<TYPE> {\n#ifdef MORE\nint more;\n#endif\nint a;\n};\n#endif\n"
 	for _, header := range []string{
 		primary + "\n" + partial, primary + partial, stamped,
-		primary + "\n" + partial + "\n#define BOTH(T) extern template struct Box<T>; extern template struct Box<T *>;\nBOTH(int)",
+		primary + "\n" + partial + "\n#define BOTH(T) extern template struct Box<T>; " +
+			"extern template struct Box<T *>;\nBOTH(int)",
 	} {
 		for _, compiler := range []string{"g++", "clang++-19"} {
 			s := enterLinux(t)

@@ -194,8 +194,8 @@ func WithSlots(layout *facts.Layout, table facts.Table) Verdict {
 	declared := layout.Size == 0
 	is := func(slot *facts.Referent, m *facts.Member) bool { return slices.Contains(slot.Names(), m.Symbol) }
 	holds := func(slot *facts.Referent, m *facts.Member) bool {
-		return is(slot, m) ||
-			!declared && slices.ContainsFunc(slot.Names(), func(symbol string) bool { return methodOf(symbol) == m.Name })
+		overrides := func(symbol string) bool { return methodOf(symbol) == m.Name }
+		return is(slot, m) || !declared && slices.ContainsFunc(slot.Names(), overrides)
 	}
 	// In the class's own table nothing overrides a function, so its slot has its address, whatever was folded.
 	isOwn := cxxname.Parse(table.Symbol.Name).Qualified() == layout.Text

@@ -74,8 +74,8 @@ func Layouts(a, b *facts.Layout, inC bool) LayoutVerdict {
 }
 
 // Instances compares two instances of a class template whose definitions start on one line. Whatever their arguments,
-// they have the same fields in the same order, unless a macro or a file that is included twice has specialized it there.
-// Only the source shows that. The harm is never proven, since neither side need touch the other's instances.
+// they have the same fields in the same order, unless a macro or a file that is included twice has specialized it
+// there. Only the source shows that. No harm is proven, since neither side need touch the other's instances.
 func Instances(a, b *facts.Layout, texts ...ctext.Text) LayoutVerdict {
 	if a.Stem == "" || a.Stem != b.Stem || a.Line != b.Line || !InOneHeader(a, b) {
 		return LayoutVerdict{}
@@ -94,7 +94,7 @@ func Instances(a, b *facts.Layout, texts ...ctext.Text) LayoutVerdict {
 	}
 	texts = slices.DeleteFunc(texts, func(text ctext.Text) bool { return text.Path == "" })
 	if len(texts) == 0 {
-		return LayoutVerdict{Verdict: Unsettled("instances of a template with other fields; scan where the sources are")}
+		return LayoutVerdict{Verdict: Unsettled("two versions of a template; scan where the sources are")}
 	}
 	for _, text := range texts {
 		// Clang gives an explicit instantiation its own line, so the fields must show that they are from this one.
@@ -109,7 +109,8 @@ func Instances(a, b *facts.Layout, texts ...ctext.Text) LayoutVerdict {
 }
 
 func namedFields(l *facts.Layout) []*facts.Member {
-	return slices.DeleteFunc(facts.WithRoles(l.Members, facts.Field), func(m *facts.Member) bool { return m.Name == "" })
+	isUnnamed := func(m *facts.Member) bool { return m.Name == "" }
+	return slices.DeleteFunc(facts.WithRoles(l.Members, facts.Field), isUnnamed)
 }
 
 func isSystem(header *die.Source) bool { return header != nil && source.IsSystem(header.Path) }

@@ -101,7 +101,8 @@ func (t Text) end(line int) int {
 // PrimaryTemplate returns the last line of a class template that a line defines under its bare name, or else 0.
 // A specialization has arguments after its name.
 func (t Text) PrimaryTemplate(line int, name string) int {
-	heads := regexp.MustCompile(`\b(?:class|struct|union)\s[^;{}<>:,]*\b` + regexp.QuoteMeta(name) + `\b\s*(final\b|\S?)`)
+	heads := regexp.MustCompile(`\b(?:class|struct|union)\s[^;{}<>:,]*\b` + regexp.QuoteMeta(name) +
+		`\b\s*(final\b|\S?)`)
 	found := heads.FindAllStringSubmatch(Code(t.Line(line))+" "+Code(t.Line(line+1)), -1)
 	if len(found) != 1 || !slices.Contains([]string{"{", ":", "final"}, found[0][1]) {
 		return 0

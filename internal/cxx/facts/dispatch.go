@@ -28,7 +28,8 @@ func (u *Unit) MayDispatch(names map[string]bool) bool {
 			}
 			if function := file.Covering(file.Sections[i].Addr + r.Offset); function != nil && !seen[function] {
 				seen[function] = true
-				if steps, _ := listing.Of(file, function.Addr, file.Extent(function)); slices.ContainsFunc(steps, mayDispatch) {
+				steps, _ := listing.Of(file, function.Addr, file.Extent(function))
+				if slices.ContainsFunc(steps, mayDispatch) {
 					return true
 				}
 			}
