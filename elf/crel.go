@@ -11,7 +11,7 @@ import (
 // compactRelocs is SHT_CREL: each relocation is stored as its difference from the last.
 const compactRelocs elf.SectionType = 0x40000014
 
-func (r *reader) eachCompact(table int, visit func(rawReloc) (ok bool)) error {
+func (r *reader) eachCompact(table int, visit func(*rawReloc) (ok bool)) error {
 	f := r.file
 	in := numbers{Reader: bytes.NewReader(f.Contents(table))}
 	header := in.unsigned()
@@ -44,7 +44,7 @@ func (r *reader) eachCompact(table int, visit func(rawReloc) (ok bool)) error {
 		if r.word == 4 {
 			last.offset, last.addend = uint64(uint32(last.offset)), int64(int32(last.addend))
 		}
-		if in.failed || !visit(last) {
+		if in.failed || !visit(&last) {
 			return f.Damaged(at, relocOutOfRange)
 		}
 	}

@@ -34,10 +34,14 @@ func (r *reader) relocTable(section int, inField bool) relocTable {
 
 func (t *relocTable) count() int { return len(t.entries) / max(t.stride, 1) }
 
-func (t *relocTable) at(i int) rawReloc {
+func (t *relocTable) at(i int) (raw rawReloc) {
+	t.read(i, &raw)
+	return raw
+}
+
+func (t *relocTable) read(i int, raw *rawReloc) {
 	entry := t.entries[i*t.stride:][:t.stride]
-	raw := rawReloc{inField: t.inField}
-	if t.word == 8 {
+	if raw.inField = t.inField; t.word == 8 {
 		raw.offset, raw.kind, raw.symbol = le.Uint64(entry), le.Uint32(entry[8:]), le.Uint32(entry[12:])
 	} else {
 		raw.offset, raw.kind, raw.symbol = uint64(le.Uint32(entry)), uint32(entry[4]), le.Uint32(entry[4:])>>8
@@ -45,7 +49,6 @@ func (t *relocTable) at(i int) rawReloc {
 	if !t.inField {
 		raw.addend = signedIn(entry[2*t.word:])
 	}
-	return raw
 }
 
 // signedIn reads a whole field as a number with a sign.
@@ -77,7 +80,7 @@ func (raw *rawReloc) addendIn(contents []byte, form *target.Form) int64 {
 }
 
 // eachReloc visits the relocations of a section of an object, until one is refused.
-func (r *reader) eachReloc(section int, visit func(rawReloc) (ok bool)) error {
+func (r *reader) eachReloc(section int, visit func(*rawReloc) (ok bool)) error {
 	f, index := r.file, int(r.relocsFor[section])
 	kind := r.relocsKind
 	if r.mixedRelocs { // else the section table is left alone, since it may have been released
@@ -87,8 +90,9 @@ func (r *reader) eachReloc(section int, visit func(rawReloc) (ok bool)) error {
 		return r.eachCompact(index, visit)
 	}
 	table := r.relocTable(index, kind == elf.SHT_REL)
+	var raw rawReloc
 	for i := range table.count() {
-		if !visit(table.at(i)) {
+		if table.read(i, &raw); !visit(&raw) {
 			return f.Damaged(f.Sections[index].Offset+uint64(i*table.stride), relocOutOfRange)
 		}
 	}
@@ -111,7 +115,7 @@ func (r *reader) AppendRelocs(to []Reloc, section int) ([]Reloc, error) {
 	size := max(s.Size, uint64(len(contents)))
 	to = slices.Grow(to, len(f.Contents(int(r.relocsFor[section])))/(3*r.word))
 	padding := uint64(len(contents))
-	err := r.eachReloc(section, func(raw rawReloc) bool {
+	err := r.eachReloc(section, func(raw *rawReloc) bool {
 		form := r.abi.FormOf(raw.kind)
 		if form.Pads {
 			if length := uint64(raw.addend); length > padding || raw.offset > size-length {
@@ -155,7 +159,7 @@ func (r *reader) HasRelocs(section int) bool { return r.relocsFor != nil && r.re
 func (r *reader) Relocate(section int, contents []byte) error {
 	f := r.file
 	defer f.Release(f.Contents(int(r.relocsFor[section])))
-	return r.eachReloc(section, func(raw rawReloc) bool {
+	return r.eachReloc(section, func(raw *rawReloc) bool {
 		form := r.abi.FormOf(raw.kind)
 		if form.Size == 0 {
 			return true

@@ -44,6 +44,28 @@ func IsPlainlyTemplate(symbol string) bool {
 	return nested && strings.HasPrefix(rest, "I")
 }
 
+// PlainOwner appends what Name.Owner gives, for a name that is made of identifiers alone. It returns nil for any
+// other. It is quick enough to ask of every symbol of a library.
+func PlainOwner(scopes []string, symbol string) []string {
+	rest, nested := strings.CutPrefix(symbol, "_ZN")
+	for rest = strings.TrimLeft(rest, "KVRO"); nested; {
+		identifier, after := cutSourceName(rest)
+		switch {
+		case strings.HasPrefix(identifier, "_GLOBAL_"): // an unnamed namespace
+			return nil
+		case identifier != "":
+			scopes, rest = append(scopes, identifier), after
+		case len(scopes) > 1 && strings.HasPrefix(rest, "E"):
+			return scopes[:len(scopes)-1]
+		case len(scopes) > 0 && len(rest) > 2 && rest[2] == 'E' && (rest[0] == 'C' || rest[0] == 'D') && rest[1] <= '5':
+			return scopes
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
 // MayHaveVariants is the quick test before Parse for a constructor or a destructor, which has several symbols.
 func MayHaveVariants(symbol string) bool {
 	for i := 0; i+2 < len(symbol); i++ {

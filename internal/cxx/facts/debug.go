@@ -38,6 +38,7 @@ type Debug struct {
 
 	compilations []compilation             // in order of place
 	variables    map[uint64]*object.Symbol // of an image: the external ones, by NameKey
+	virtuals     map[uint64]*Layout        // of Declared, while the file is read
 	places       map[place]bool            // of inlined, while an image is read
 }
 
@@ -168,7 +169,7 @@ func readDebug(file *object.File) *Debug {
 	if _, damaged := errors.AsType[*object.FormatError](err); damaged {
 		return &Debug{Err: err}
 	}
-	d.Err, d.places = err, nil
+	d.Err, d.places, d.virtuals = err, nil, nil
 	d.sort()
 	return d
 }

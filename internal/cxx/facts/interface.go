@@ -122,7 +122,7 @@ func (u *Unit) TablesOf(class uint64) []Table {
 			table := Table{data.Copy, data.Slots()}
 			info := u.symbolFor(cxxname.As(cxxname.TypeInfo, name))
 			for depth := 0; info != nil && table.Slots != nil && depth < maxDepth; depth++ {
-				if key := keyOfScopes(cxxname.Parse(info.Name), cxxname.Parse(info.Name).Scopes); key != 0 {
+				if key := keyIn(cxxname.Parse(info.Name), cxxname.Parse(info.Name).Scopes); key != 0 {
 					tables[key] = append(tables[key], table)
 				}
 				info, _ = Copy{u, info}.firstBase()

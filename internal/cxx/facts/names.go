@@ -102,13 +102,23 @@ func OwnerKey(symbol string) uint64 {
 	if cxxname.KindOf(symbol) != cxxname.Entity || cxxname.InStandard(symbol) || cxxname.IsPlainlyTemplate(symbol) {
 		return 0
 	}
+	if owner := cxxname.PlainOwner(make([]string, 0, 8), symbol); owner != nil {
+		return keyOfScopes(owner)
+	}
 	name := cxxname.Parse(symbol)
-	return keyOfScopes(name, name.Owner())
+	return keyIn(name, name.Owner())
 }
 
-func keyOfScopes(name *cxxname.Name, scopes []string) (key uint64) {
-	for i := 0; i < len(scopes) && !name.Template && !name.Local; i++ {
-		key = xxh3.HashSeed(appendCanonical(nil, scopes[i]), key)
+func keyIn(name *cxxname.Name, scopes []string) uint64 {
+	if name.Template || name.Local {
+		return 0
+	}
+	return keyOfScopes(scopes)
+}
+
+func keyOfScopes(scopes []string) (key uint64) {
+	for _, scope := range scopes {
+		key = xxh3.HashSeed(appendCanonical(make([]byte, 0, 128), scope), key)
 	}
 	return key
 }

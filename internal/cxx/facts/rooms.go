@@ -2,6 +2,7 @@ package facts
 
 import (
 	"debug/dwarf"
+	"strings"
 
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/object"
@@ -122,8 +123,9 @@ type Declared struct {
 	Key uint64
 	Spot
 	Used bool // the code is seen to depend on it; else the source may only have its name
-	// A hash of the virtual functions that the declaration numbers, which are those that the unit names; or 0.
-	Virtuals uint64
+	// Virtuals has the virtual functions that the declaration numbers, which are those that the unit names; or nil.
+	// Equal ones of a file are one value.
+	Virtuals *Layout
 }
 
 // addDeclared lists the classes that are only declared, and measures those
@@ -154,21 +156,32 @@ func (d *Debug) addDeclared(x *index) {
 	}
 	for _, i := range missing {
 		if sc := &x.scopes[i]; !defined[sc.key] || x.file.Kind != object.Relocatable {
-			d.Declared = append(d.Declared, Declared{sc.key, x.spot(sc.at), sc.hasCode || used[sc.key], x.virtuals(i)})
+			d.Declared = append(d.Declared, Declared{sc.key, x.spot(sc.at), sc.hasCode || used[sc.key], d.virtualsOf(x, i)})
 		}
 	}
 }
 
-func (x *index) virtuals(i int32) (hash uint64) {
+func (d *Debug) virtualsOf(x *index, i int32) *Layout {
 	var class die.Entry
+	var members []Member
+	hash := x.scopes[i].key
 	if x.scopes[i].hasCode && x.data.Read(x.scopes[i].at, &class) {
 		x.eachMember(&class, func(slot Slot, _ die.Ref) {
 			if slot.Role == Virtual {
-				hash = mix(hash, NameKey(slot.Symbol), slot.Offset)
+				members, hash = append(members, Member{Slot: slot}), mix(hash, NameKey(slot.Symbol), slot.Offset)
 			}
 		})
 	}
-	return hash
+	if members != nil && d.virtuals[hash] == nil {
+		for i := range members {
+			members[i].Name, members[i].Symbol = strings.Clone(members[i].Name), strings.Clone(members[i].Symbol)
+		}
+		if d.virtuals == nil {
+			d.virtuals = map[uint64]*Layout{}
+		}
+		d.virtuals[hash] = &Layout{Type: Type{Members: members}}
+	}
+	return d.virtuals[hash]
 }
 
 func (d *Debug) addVariableRooms(x *index) {

@@ -108,6 +108,24 @@ func importsOf(file *object.File) map[string]bool {
 	})
 }
 
+// ImportedMembers returns the names that the unit uses and does not define, by the OwnerKey and in order.
+func (u *Unit) ImportedMembers() map[uint64][]string {
+	u.membersOnce.Do(func() {
+		for name, defined := range u.Names() {
+			if defined || OwnerKey(name) == 0 {
+				continue
+			} else if u.members == nil {
+				u.members = map[uint64][]string{}
+			}
+			u.members[OwnerKey(name)] = append(u.members[OwnerKey(name)], name)
+		}
+		for _, names := range u.members {
+			slices.Sort(names)
+		}
+	})
+	return u.members
+}
+
 var sanitized object.Memo[bool]
 
 // IsSanitized reports whether the sizes of a file's variables may include red zones.

@@ -86,7 +86,14 @@ func (u *Unit) Derivations() ([]Derivation, error) {
 // mayReferTo is the quick test that most type information fails: template instances have a section each, and nearly
 // all derive from classes of their own file.
 func mayReferTo(file *object.File, symbol *object.Symbol, names []string) bool {
-	if file.Linked() || !file.Sections[symbol.Section].Is(object.Grouped) {
+	if word := target.Of(file).PointerSize; file.Linked() {
+		// The first base follows the kind and the name, or else those and eight bytes of flags.
+		return slices.ContainsFunc([]uint64{2 * word, 2*word + 8}, func(at uint64) bool {
+			base := file.PointerAt(symbol.Addr + at)
+			return slices.Contains(names, base.Symbol) || base.Symbol == "" && file.Kind == object.Executable &&
+				slices.Contains(names, file.PointerAt(base.Addr).Symbol) // the loader copies it there
+		})
+	} else if !file.Sections[symbol.Section].Is(object.Grouped) {
 		return true
 	}
 	relocs, err := file.ReadRelocs(nil, int(symbol.Section))

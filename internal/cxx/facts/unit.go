@@ -29,6 +29,8 @@ type Unit struct {
 	debugOnce, symbolsOnce, settingsOnce sync.Once
 	settings                             Settings
 	debug                                *Debug
+	membersOnce                          sync.Once
+	members                              map[uint64][]string
 	symbols                              *Symbols
 }
 

@@ -47,8 +47,7 @@ func compareCalls(s *meet.Scope, n *Notes) []*DeclarationConflict {
 	if len(filtered(s.All(), func(u *facts.Unit) bool { return !u.IsRuntime })) < 2 {
 		return nil
 	}
-	all := search(s.Pool, s.Units, func(user *facts.Unit, n *Notes) *[]*DeclarationConflict {
-		var found []*DeclarationConflict
+	return searchAll(s.Pool, n, s.Units, func(user *facts.Unit, n *Notes) (found []*DeclarationConflict) {
 		for _, caller := range filtered(s.Objects(user), hidesPrototypes) {
 			uses, err := caller.ImportUses()
 			n.failed(err)
@@ -59,11 +58,8 @@ func compareCalls(s *meet.Scope, n *Notes) []*DeclarationConflict {
 				}
 			}
 		}
-		return &found
+		return found
 	})
-	n.add(all.Notes)
-	return slices.Concat(mapped(all.Found,
-		func(each *[]*DeclarationConflict) []*DeclarationConflict { return *each })...)
 }
 
 func compareCall(s *meet.Scope, n *Notes, user *facts.Unit, name string, use *track.ImportUse) *DeclarationConflict {

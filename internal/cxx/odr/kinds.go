@@ -10,18 +10,17 @@ import (
 )
 
 // callsOfVariables finds the C variables that a unit calls. C++ gives a function and a variable other symbols.
-func callsOfVariables(s *meet.Scope, n *Notes) (conflicts []*DeclarationConflict) {
+func callsOfVariables(s *meet.Scope, n *Notes) []*DeclarationConflict {
 	variables := map[uint64]bool{}
 	for _, u := range s.All() {
 		for _, symbol := range u.Symbols().Variables {
 			variables[facts.NameKey(symbol.Name)] = true
 		}
 	}
-	all := search(s.Pool, s.Units, func(u *facts.Unit, n *Notes) *[]*DeclarationConflict {
+	return searchAll(s.Pool, n, s.Units, func(u *facts.Unit, n *Notes) (found []*DeclarationConflict) {
 		if !slices.ContainsFunc(u.Symbols().Imports, func(key uint64) bool { return variables[key] }) {
 			return nil
 		}
-		var found []*DeclarationConflict
 		called, err := u.Called()
 		n.failed(err)
 		for name, caller := range called {
@@ -39,11 +38,6 @@ func callsOfVariables(s *meet.Scope, n *Notes) (conflicts []*DeclarationConflict
 				})
 			}
 		}
-		return &found
+		return found
 	})
-	n.add(all.Notes)
-	for _, each := range all.Found {
-		conflicts = append(conflicts, *each...)
-	}
-	return conflicts
 }

@@ -79,20 +79,29 @@ func (n *Notes) add(more Notes) {
 
 // search runs a test on each of many items in parallel, and keeps the order. The test returns nil for most.
 func search[Item, T any](pool *work.Pool, items []Item, test func(Item, *Notes) *T) (all Result[*T]) {
-	const batch = 64
-	results := make([]Result[*T], (len(items)+batch-1)/batch)
+	all.Found = searchAll(pool, &all.Notes, items, func(item Item, n *Notes) []*T {
+		if found := test(item, n); found != nil {
+			return []*T{found}
+		}
+		return nil
+	})
+	return all
+}
+
+// searchAll is search for a test that can find several things in an item.
+func searchAll[Item, T any](pool *work.Pool, n *Notes, items []Item, test func(Item, *Notes) []T) (found []T) {
+	batch := min(len(items)/256+1, 64) // a few items may each be large
+	results := make([]Result[T], (len(items)+batch-1)/batch)
 	pool.Each(len(results), func(_, i int) {
 		for _, item := range items[i*batch : min((i+1)*batch, len(items))] {
-			if found := test(item, &results[i].Notes); found != nil {
-				results[i].Found = append(results[i].Found, found)
-			}
+			results[i].Found = append(results[i].Found, test(item, &results[i].Notes)...)
 		}
 	})
 	for _, each := range results {
-		all.Found = append(all.Found, each.Found...)
-		all.add(each.Notes)
+		found = append(found, each.Found...)
+		n.add(each.Notes)
 	}
-	return all
+	return found
 }
 
 // Conflict is a name whose copies disagree.

@@ -2,14 +2,12 @@ package odr
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
 	"linkonce/internal/cxxname"
-	"linkonce/internal/dwarf/die"
 )
 
 // A prebuilt library describes nothing. What its clients' debug information expects of it is compared with its code.
@@ -47,9 +45,9 @@ func expectations(s *meet.Scope, n *Notes) []expectation {
 	if !slices.ContainsFunc(slices.Concat(s.Compared(), s.Others), isPrebuilt) {
 		return nil
 	}
-	ofUnits := make([][]expectation, len(s.Units))
-	s.Pool.Each(len(s.Units), func(_, i int) { ofUnits[i] = expectationsOf(s, s.Units[i]) })
-	return decodeExpectations(s, n, slices.Concat(ofUnits...))
+	return decodeExpectations(s, n, searchAll(s.Pool, n, s.Units, func(u *facts.Unit, _ *Notes) []expectation {
+		return expectationsOf(s, u)
+	}))
 }
 
 func decodeExpectations(s *meet.Scope, n *Notes, all []expectation) []expectation {
@@ -71,7 +69,7 @@ func expectationsOf(s *meet.Scope, user *facts.Unit) (found []expectation) {
 	if !user.HasDebugSections() || user.Symbols().HasSwift && !user.File.Linked() {
 		return nil
 	}
-	functions, owners := map[uint64]facts.Copy{}, map[uint64]*facts.Unit{}
+	functions := map[uint64]facts.Copy{}
 	var libraries []*facts.Unit
 	for name, defined := range user.Names() {
 		if defined || cxxname.InStandard(name) {
@@ -85,9 +83,6 @@ func expectationsOf(s *meet.Scope, user *facts.Unit) (found []expectation) {
 			libraries = append(libraries, library)
 		}
 		functions[facts.NameKey(name)] = facts.Copy{Unit: library, Symbol: library.Definition(name)}
-		if key := facts.OwnerKey(name); key != 0 {
-			owners[key] = library
-		}
 	}
 	if len(libraries) == 0 {
 		return nil
@@ -98,9 +93,9 @@ func expectationsOf(s *meet.Scope, user *facts.Unit) (found []expectation) {
 		}
 	}
 	for _, t := range user.Debug().Types {
+		calls := slices.ContainsFunc(implementers(s, user, t.Key), isPrebuilt)
 		for _, library := range libraries {
-			if !t.InC && (owners[t.Key] != nil && library.Members(t.Key) != nil || library.TablesOf(t.Key) != nil) {
-				calls := owners[t.Key] != nil
+			if !t.InC && (calls && library.Members(t.Key) != nil || library.TablesOf(t.Key) != nil) {
 				found = append(found, expectation{spot: t.Spot, user: user, library: library, callsMethods: calls})
 			}
 		}
@@ -174,39 +169,6 @@ func tablesOf(u *facts.Unit, class uint64) []facts.Table {
 		return nil
 	}
 	return u.TablesOf(class)
-}
-
-// destroyedBlindly returns the inline destructors of the classes that their unit only declares, each with the layout
-// of the unit whose methods of the class it calls. Such a destructor shows where its unit takes the members to be.
-func destroyedBlindly(s *meet.Scope, n *Notes) []expectation {
-	units := filtered(s.Compared(), func(u *facts.Unit) bool {
-		return u.Debug().Language == die.CXX && u.Debug().HasTypes
-	})
-	ofUnits := make([][]expectation, len(units))
-	s.Pool.Each(len(units), func(_, i int) {
-		u := units[i]
-		destructors := maps.Clone(u.Destructors())
-		for name, defined := range u.Names() {
-			if defined || len(destructors) == 0 {
-				continue
-			}
-			key, owner := facts.OwnerKey(name), s.Definer(u, name)
-			if destructors[key] == nil || owner == nil {
-				continue
-			}
-			types := owner.Debug().Types
-			at := slices.IndexFunc(types, func(t facts.TypeRef) bool { return t.Key == key })
-			for j := 0; at >= 0 && j < len(destructors[key]); j++ {
-				destructor := facts.Copy{Unit: u, Symbol: destructors[key][j]}
-				ofUnits[i] = append(ofUnits[i], expectation{
-					spot: types[at].Spot, user: owner, library: u, function: destructor,
-				})
-			}
-			delete(destructors, key)
-		}
-	})
-	all := decodeExpectations(s, n, slices.Concat(ofUnits...))
-	return filtered(all, func(e expectation) bool { return e.Class != nil })
 }
 
 // methodsOf returns the library's functions that get an object of a class. A symbol does not show whether a method is

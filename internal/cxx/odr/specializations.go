@@ -12,7 +12,7 @@ import (
 // specializations finds the explicit specializations of which another unit has its own instance, made from the
 // template. A compiler makes every instance link-once, and only a specialization an ordinary definition. A unit that
 // had seen it declared would have called it, so this needs no debug information.
-func specializations(s *meet.Scope, n *Notes) (found []*DefinitionConflict) {
+func specializations(s *meet.Scope, n *Notes) []*DefinitionConflict {
 	strong := map[uint64][]facts.Copy{}
 	add := func(c facts.Copy) {
 		if c.IsStrong() && c.Symbol.Binding == object.Global && cxxname.MayBeTemplate(c.Symbol.Name) && c.IsCode() {
@@ -31,30 +31,24 @@ func specializations(s *meet.Scope, n *Notes) (found []*DefinitionConflict) {
 	if len(strong) == 0 {
 		return nil
 	}
-	all := search(s.Pool, filtered(s.Units, (*facts.Unit).HasCopies),
-		func(u *facts.Unit, n *Notes) *[]*DefinitionConflict {
-			var own []*DefinitionConflict
-			consider := func(key uint64, _ *facts.Definition) bool {
-				for _, special := range strong[key] {
-					if c := judgeInstance(s, n, special, u); c != nil {
-						own = append(own, c)
-					}
-				}
-				return true
-			}
-			u.Debug().AllInlined(consider)
-			for i := range u.File.Symbols {
-				if symbol := &u.File.Symbols[i]; symbol.Binding != object.Global && u.File.IsCode(symbol) {
-					consider(facts.NameKey(symbol.Name), nil)
+	units = filtered(s.Units, (*facts.Unit).HasCopies)
+	return searchAll(s.Pool, n, units, func(u *facts.Unit, n *Notes) (own []*DefinitionConflict) {
+		consider := func(key uint64, _ *facts.Definition) bool {
+			for _, special := range strong[key] {
+				if c := judgeInstance(s, n, special, u); c != nil {
+					own = append(own, c)
 				}
 			}
-			return &own
-		})
-	n.add(all.Notes)
-	for _, each := range all.Found {
-		found = append(found, *each...)
-	}
-	return found
+			return true
+		}
+		u.Debug().AllInlined(consider)
+		for i := range u.File.Symbols {
+			if symbol := &u.File.Symbols[i]; symbol.Binding != object.Global && u.File.IsCode(symbol) {
+				consider(facts.NameKey(symbol.Name), nil)
+			}
+		}
+		return own
+	})
 }
 
 func judgeInstance(s *meet.Scope, n *Notes, special facts.Copy, u *facts.Unit) *DefinitionConflict {

@@ -1,8 +1,6 @@
 package odr
 
 import (
-	"slices"
-
 	"linkonce/internal/arch/target"
 	"linkonce/internal/cxx/compare"
 	"linkonce/internal/cxx/excuse"
@@ -70,13 +68,12 @@ type InheritedConflict struct {
 
 // Inherited compares the tables of derived classes with those of their bases in other units. The first functions of
 // a table are the base's, in order, so this shows a client's view of a library's class without debug information.
-func Inherited(s *meet.Scope) Result[*InheritedConflict] {
+func Inherited(s *meet.Scope) (all Result[*InheritedConflict]) {
 	var bases work.Memo[facts.Copy, []*facts.Referent]
 	units := filtered(s.Units, func(u *facts.Unit) bool {
 		return len(s.Units)+len(s.Others) > 1 && u.Symbols().Bases != nil
 	})
-	all := search(s.Pool, units, func(u *facts.Unit, n *Notes) *[]*InheritedConflict {
-		var found []*InheritedConflict
+	found := searchAll(s.Pool, &all.Notes, units, func(u *facts.Unit, n *Notes) (found []*InheritedConflict) {
 		derivations, err := u.Derivations()
 		n.failed(err)
 		for _, d := range derivations {
@@ -96,9 +93,8 @@ func Inherited(s *meet.Scope) Result[*InheritedConflict] {
 				found = append(found, &InheritedConflict{d.Table, base, cxxname.Parse(d.Base).Qualified(), columns})
 			}
 		}
-		return &found
+		return found
 	})
-	found := slices.Concat(mapped(all.Found, func(each *[]*InheritedConflict) []*InheritedConflict { return *each })...)
-	found = mapped(groupBy(found, func(c *InheritedConflict) facts.Copy { return c.Base }), first)
-	return Result[*InheritedConflict]{found, all.Notes}
+	all.Found = mapped(groupBy(found, func(c *InheritedConflict) facts.Copy { return c.Base }), first)
+	return all
 }

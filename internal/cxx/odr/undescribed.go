@@ -50,19 +50,14 @@ func hidesPrototypes(u *facts.Unit) bool {
 		u.IsUnoptimized()
 }
 
-func compareUndescribed(s *meet.Scope, n *Notes) (found []*DeclarationConflict) {
+func compareUndescribed(s *meet.Scope, n *Notes) []*DeclarationConflict {
 	offered := offers(s)
 	if len(offered) == 0 {
 		return nil
 	}
-	all := search(s.Pool, s.Units, func(u *facts.Unit, n *Notes) *[]*DeclarationConflict {
-		return new(compareUses(s, n, u, offered))
+	return searchAll(s.Pool, n, s.Units, func(u *facts.Unit, n *Notes) []*DeclarationConflict {
+		return compareUses(s, n, u, offered)
 	})
-	n.add(all.Notes)
-	for _, each := range all.Found {
-		found = append(found, *each...)
-	}
-	return found
 }
 
 func compareUses(s *meet.Scope, n *Notes, user *facts.Unit, offered map[uint64][]offer) (found []*DeclarationConflict) {
