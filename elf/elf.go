@@ -41,6 +41,8 @@ type reader struct {
 	dynamicErr   error
 	slotsOnce    sync.Once
 	slots        *slotIndex
+	handlersOnce sync.Once
+	handlers     map[uint64]uint64 // the table of call sites of each function that has one
 }
 
 // wordAt reads an address, an offset or a size.

@@ -38,14 +38,7 @@ func (r *reader) FunctionStarts() (starts []uint64) {
 	if starts = r.indexedStarts(); starts != nil {
 		return starts
 	}
-	section := max(r.file.SectionNamed(".eh_frame"), 0)
-	frames, base := r.file.Contents(section), r.file.Sections[section].Addr
-	for at := uint64(0); at+12 <= uint64(len(frames)); at += 4 + uint64(le.Uint32(frames[at:])) {
-		// An FDE has a CIE pointer, then its start: a 32-bit relative offset in all but the large code model.
-		if le.Uint32(frames[at:]) >= 8 && le.Uint32(frames[at+4:]) != 0 {
-			starts = append(starts, base+at+8+uint64(int32(le.Uint32(frames[at+8:]))))
-		}
-	}
+	r.eachFrame(func(start, _ uint64, _ []byte) { starts = append(starts, start) })
 	slices.Sort(starts)
 	return slices.Compact(starts)
 }

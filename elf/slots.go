@@ -108,22 +108,26 @@ func (r *reader) unpack(packed []byte, inField bool, most int) (table relocTable
 // slotIndex finds the dynamic relocation of a slot.
 type slotIndex struct {
 	ordered                      relocTable // the run, in order of address, with which linkers start their table
-	others                       map[uint64]rawReloc
+	others                       map[uint64]relocPlace
+	tables                       []dynamicRelocs
 	dynamicSymbols, dynamicNames []byte
 	// complete says that those are all the addresses in the image: it can move, and has no bitmaps of addresses.
 	complete bool
 }
+
+type relocPlace struct{ table, index int32 }
 
 // indexSlots leaves the long ordered run where it is, since a map of that costs more than a scan may.
 func (r *reader) indexSlots() {
 	f, symbols := r.file, r.sectionOfKind(elf.SHT_DYNSYM)
 	tables, err := r.dynamicRelocs() // Linkage reports the damage
 	r.slots = &slotIndex{
-		others: map[uint64]rawReloc{}, dynamicSymbols: f.Contents(symbols), dynamicNames: r.linkedContents(symbols),
+		others: map[uint64]relocPlace{}, tables: tables,
+		dynamicSymbols: f.Contents(symbols), dynamicNames: r.linkedContents(symbols),
 		complete: elf.Type(le.Uint16(f.Data[16:])) == elf.ET_DYN && err == nil &&
 			r.sectionOfKind(relativeBitmaps)+r.sectionOfKind(androidRelativeBitmaps) == 0,
 	}
-	for _, table := range tables {
+	for i, table := range tables {
 		next := 0
 		if r.slots.ordered.count() == 0 && table.count() > 0 {
 			for next = 1; next < table.count() && table.at(next).offset > table.at(next-1).offset; {
@@ -133,15 +137,14 @@ func (r *reader) indexSlots() {
 			r.slots.ordered.entries = table.entries[:next*table.stride]
 		}
 		for ; next < table.count(); next++ {
-			raw := table.at(next)
-			r.slots.others[raw.offset] = raw
+			r.slots.others[table.at(next).offset] = relocPlace{int32(i), int32(next)}
 		}
 	}
 }
 
 func (x *slotIndex) find(addr uint64) (rawReloc, bool) {
-	if raw, found := x.others[addr]; found {
-		return raw, true
+	if at, found := x.others[addr]; found {
+		return x.tables[at.table].at(int(at.index)), true
 	}
 	i, found := sort.Find(x.ordered.count(), func(i int) int { return cmp.Compare(addr, x.ordered.at(i).offset) })
 	if !found {

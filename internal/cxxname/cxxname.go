@@ -6,7 +6,6 @@ package cxxname
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -189,12 +188,10 @@ func (n *Name) isStatic() bool {
 		if strings.HasPrefix(rest, "L") {
 			return n.Kind != Plain
 		}
-		rest = strings.TrimPrefix(rest, sourceName(scope))
+		rest = strings.TrimPrefix(rest, Spelled(scope))
 	}
 	return false
 }
-
-func sourceName(identifier string) string { return strconv.Itoa(len(identifier)) + identifier }
 
 // maxLengthLog2 bounds a name, whose substitutions can make it exponentially longer than its mangling.
 const maxLengthLog2 = 12

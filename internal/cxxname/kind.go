@@ -43,7 +43,7 @@ func IsMangled(symbol string) bool { return KindOf(symbol) != Plain }
 func As(kind Kind, symbol string) string {
 	own := KindOf(symbol)
 	if own == Plain {
-		return prefixes[kind] + sourceName(symbol)
+		return prefixes[kind] + Spelled(symbol)
 	}
 	return prefixes[kind] + symbol[len(prefixes[own]):]
 }

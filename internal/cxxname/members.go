@@ -1,6 +1,7 @@
 package cxxname
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -41,6 +42,9 @@ func AreVariants(a, b string) bool {
 
 // MayMention passes every symbol that has an identifier in its name, without parsing any.
 func MayMention(symbol, identifier string) bool { return strings.Contains(symbol, identifier) }
+
+// Spelled returns an identifier as a symbol has it, with its length.
+func Spelled(identifier string) string { return strconv.Itoa(len(identifier)) + identifier }
 
 // MayBeDeleting passes the variant of a virtual destructor that also frees the object. The tree leaves the variant out.
 func MayBeDeleting(symbol string) bool {

@@ -115,6 +115,12 @@ type Relocator interface {
 	Relocate(section int, contents []byte) error
 }
 
+// Unwinder is the Details of a format whose compilers let a call that never returns run on into other code.
+type Unwinder interface {
+	// LandingPad returns where a function goes on when its call at pc throws, or 0.
+	LandingPad(function, pc uint64) uint64
+}
+
 // Indexer is the Details of a format that has large tables which Sections and Symbols replace.
 type Indexer interface {
 	// Spent returns the parts of Data that are hardly read once the file is parsed.

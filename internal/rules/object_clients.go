@@ -25,6 +25,17 @@ var objectSizes = &run.Analysis[*overrun.Result]{
 	},
 }
 
+// imageSizes follows the images of a program side by side. Those that have a link are left to that.
+var imageSizes = &run.Analysis[struct{}]{
+	Name: "objects between images", For: run.Programs,
+	Compute: func(s *run.Subject) struct{} {
+		images := slices.DeleteFunc(slices.Clone(s.Program.Images), func(i *link.Image) bool { return !i.Followed })
+		slices.SortFunc(images, func(a, b *link.Image) int { return len(b.File.Data) - len(a.File.Data) })
+		s.Pool.Each(len(images), func(_, i int) { objectsIn(s, images[i]) })
+		return struct{}{}
+	},
+}
+
 // programOf returns the first program that holds the binary of a link, with its image there, or nil.
 func programOf(s *run.Subject) (*run.Subject, *link.Image) {
 	for _, each := range s.Programs {
@@ -97,7 +108,7 @@ func objectsOnce(s *run.Subject, image *link.Image, made func() *link.Link) *ove
 
 func imageClient(s *run.Subject, image *link.Image, made *link.Link) overrun.Client {
 	program := s.Program
-	client := overrun.Client{Binary: image.File, Link: made}
+	client := overrun.Client{Binary: image.File, Link: made, Outward: image.Followed}
 	client.Resolve = func(from *object.File, name string) (*object.File, uint64) {
 		importer := image // of which a self-test passes a copy
 		if i := slices.IndexFunc(program.Images, func(each *link.Image) bool { return each.File == from }); i >= 0 {

@@ -28,7 +28,7 @@ var objectOverrun = &run.Rule{
 		Fix: "Compile the client with the library's headers and macros, as its pkg-config file or CMake target " +
 			"gives them.",
 	},
-	Requires:     []run.Need{objectSizes},
+	Requires:     []run.Need{objectSizes, imageSizes},
 	Check:        checkObjects,
 	CheckProgram: checkObjectsBetweenImages,
 	Explains:     damagesMemory,
@@ -110,11 +110,13 @@ func reportObjects(p *run.Pass, sources *overrun.Sources, cause *overrun.Cause) 
 	})
 }
 
-func functionName(f *overrun.Function) string {
-	if f.Name() == "" {
-		return fmt.Sprintf("the function at %#x", f.Entry)
+func functionName(f *overrun.Function) string { return nameAt(f.Name(), f.Entry) }
+
+func nameAt(symbol string, entry uint64) string {
+	if symbol == "" {
+		return fmt.Sprintf("the function at %#x", entry)
 	}
-	return symname.Readable(f.Name())
+	return symname.Readable(symbol)
 }
 
 var sourceLines object.Memo[*debuginfo.Info]

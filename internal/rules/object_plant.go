@@ -22,9 +22,9 @@ func plantObjects(p *run.Pass, result *finding.SelfTestResult) {
 	binary := p.Link.Binary
 	client := linkClient(p.Subject)
 	client.Binary = binary.WithData(bytes.Clone(binary.Data))
-	var planted []overrun.Object
+	var planted []overrun.Allocation
 	for _, o := range allocations {
-		if o.Size >= 2*plantedMember && !o.Overrun() && o.Resize(client.Binary, o.Size-plantedMember) {
+		if o.Size >= 2*plantedMember && o.Resize(client.Binary, o.Size-plantedMember) {
 			planted = append(planted, o)
 		}
 	}
@@ -40,9 +40,9 @@ func plantObjects(p *run.Pass, result *finding.SelfTestResult) {
 			continue
 		}
 		result.AllocationsMissed = append(result.AllocationsMissed, finding.MissedFault{
-			Name:   fmt.Sprintf("%s at %#x, in %s,", o.Name, o.PC, functionName(o.In)),
+			Name:   fmt.Sprintf("%s at %#x, in %s,", o.Allocator, o.PC, nameAt(o.Function, o.Entry)),
 			Binary: binary.Name, Arch: string(binary.Arch), Address: o.PC,
-			Reason: fmt.Sprintf("every path is seen to reach only %d of %d bytes", o.Reached(), o.Size),
+			Reason: fmt.Sprintf("every path is seen to reach only %d of %d bytes", o.Reached, o.Size),
 		})
 	}
 }

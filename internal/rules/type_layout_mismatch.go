@@ -8,7 +8,6 @@ import (
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/odr"
 	"linkonce/internal/cxx/overrun"
-	"linkonce/internal/cxxname"
 	"linkonce/internal/finding"
 	"linkonce/internal/object"
 	"linkonce/internal/run"
@@ -108,9 +107,7 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 	scope := native.Of(p.Subject)
 	add := func(result *overrun.Result, fileAt func(pc uint64) *object.File) {
 		for _, o := range result.Allocations {
-			if o.Name != "new" || o.First == nil || o.Overrun() ||
-				facts.OwnerKey(o.First.Name()) == 0 || !cxxname.IsConstructor(o.First.Name()) ||
-				isFolded(o.First) {
+			if o.Constructor == "" {
 				continue
 			}
 			allocations = append(allocations, odr.Allocation{
@@ -120,8 +117,8 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 					}
 					return nil
 				},
-				Function:    o.In.Name(),
-				Constructor: o.First.Name(), Size: uint64(o.Size), Reached: uint64(o.Reached()), Direct: o.Direct,
+				Function: o.Function, Constructor: o.Constructor,
+				Size: uint64(o.Size), Reached: uint64(o.Reached), Direct: o.Direct,
 			})
 		}
 	}
@@ -143,16 +140,6 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 			return k.Identity() == c.Identity() || slices.Contains(k.Holders, c.Variants[0].Text)
 		})
 	})
-}
-
-// isFolded reports whether a linker has made one function of the constructors of several classes.
-func isFolded(f *overrun.Function) bool {
-	for alias := range f.File.At(f.Entry) {
-		if facts.OwnerKey(alias.Name) != facts.OwnerKey(f.Name()) {
-			return true
-		}
-	}
-	return false
 }
 
 func reportType(p *run.Pass, c *odr.TypeConflict, f finding.Finding, headline, fix string) {

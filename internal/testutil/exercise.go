@@ -15,7 +15,11 @@ func Exercise(t *testing.T, file *object.File, err error) {
 		return
 	}
 	file.Build()
-	file.FunctionStarts()
+	for _, start := range file.FunctionStarts() {
+		if unwinder, ok := file.Details.(object.Unwinder); ok {
+			unwinder.LandingPad(start, start+16)
+		}
+	}
 	_, err = file.ObjC()
 	requireExplained(t, err)
 	ExerciseLinkage(t, file)

@@ -37,7 +37,7 @@ const (
 // Arch is x86-64.
 var Arch = &instr.Arch{
 	Decode: func(code []byte, pc uint64, in *instr.Inst) { Decode(code, pc, in) }, Text: text,
-	Operation: operation, Extensions: extensions, LooksUnoptimized: looksUnoptimized,
+	Targets: targets, Operation: operation, Extensions: extensions, LooksUnoptimized: looksUnoptimized,
 	Alignment: 1,
 	Context:   r14, Stack: rsp, Frame: rbp, Result: rax,
 	Arguments:         []instr.Reg{rdi, rsi, rdx, rcx, r8, r9},

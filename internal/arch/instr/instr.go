@@ -99,6 +99,9 @@ func (in *Inst) Direct() bool { return in.Base == None && in.Index == None && in
 type Arch struct {
 	// Decode fills in the instruction at the start of code, which is at pc.
 	Decode func(code []byte, pc uint64, in *Inst)
+	// Targets visits each address below a limit and outside some code that it can name by a distance, and some that it
+	// does not. One that an immediate follows is too low by the size of that. It is nil where decoding is as quick.
+	Targets func(code []byte, pc, limit uint64, visit func(to uint64, jumps bool))
 	// Text disassembles an instruction for people. It is slow.
 	Text func(code []byte, pc uint64) string
 	// Operation returns what the instruction at the start of code computes.

@@ -57,13 +57,13 @@ func (a *Analyzer) named(name string) callee {
 
 func (a *Analyzer) classify(addr uint64) callee {
 	if addr&throughSlot != 0 {
-		return a.named(a.image.importAt(addr &^ throughSlot))
+		return a.named(a.image.ImportAt(addr &^ throughSlot))
 	}
 	if name := a.image.library[addr]; name != "" {
 		return a.named(name)
 	}
-	if section := a.image.sectionAt(addr); section != nil && section.stubs {
-		return a.named(a.image.importAt(addr))
+	if a.image.IsStub(addr) {
+		return a.named(a.image.ImportAt(addr))
 	}
 	if a.charter != nil && !a.image.Target.Outlines {
 		return callee{}

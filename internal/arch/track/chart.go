@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"linkonce/internal/arch/instr"
+	"linkonce/internal/object"
 )
 
 // Chart is the control flow of a C or C++ function, reduced to what it does with pointers. Each argument, and the
@@ -71,6 +72,7 @@ func (v Value) Argument() (int, bool) { return v.id(), v.Kind() == OwnKind && v.
 // Charter is the calling convention of C. It serves one goroutine.
 type Charter struct {
 	*Analyzer
+	atlas     *Atlas
 	arguments [MaxArguments]instr.Reg
 
 	entry      uint64
@@ -85,17 +87,20 @@ type Charter struct {
 	afterCall  bool
 	last       instr.Op
 	stopped    bool // the latest call does not return
+	steps      []Step
+	calls      []Call
 	firsts     []int32
 	namesLoads bool // a word that is read through an argument is a base of its own
 	observer   *observer
+	unwinder   object.Unwinder
 	partial    bool
 	farCalls   map[uint64]uint64 // the identity of the result, for each call that is far from the entry
 }
 
-// NewCharter returns a charter.
-func (im *Image) NewCharter() *Charter {
+// NewCharter returns a charter that keeps its charts in an atlas, or each by itself if that is nil.
+func (im *Image) NewCharter(atlas *Atlas) *Charter {
 	const callees = 1 << 8 // a check has a charter for each library, and most calls go to stubs and neighbours
-	c := &Charter{}
+	c := &Charter{atlas: atlas}
 	c.Analyzer = im.newAnalyzer(callees)
 	c.ends, c.charter = c, c
 	for i := copy(c.arguments[:], im.Arch.Arguments); i < MaxArguments; i++ {
@@ -108,6 +113,22 @@ func (im *Image) NewCharter() *Charter {
 // Chart follows the function at an address, or returns nil if that is beyond the bounds. Arguments that are given,
 // and not Unknown, replace the first bases, and then all calls are listed.
 func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
+	if !c.settle(entry, given) {
+		return nil
+	}
+	return c.joinBlocks()
+}
+
+// Unwinding is Chart with the paths that exceptions take. Those join the code that merely follows a call which never
+// returns, and so show which values it cannot count on. They cost a search for each call.
+func (c *Charter) Unwinding(entry uint64) *Chart {
+	c.unwinder, _ = c.image.File.Details.(object.Unwinder)
+	defer func() { c.unwinder = nil }()
+	return c.Chart(entry)
+}
+
+// settle runs a function until its states are known, and reports whether that was within the bounds.
+func (c *Charter) settle(entry uint64, given []Value) bool {
 	c.entry, c.loops = entry, c.loops[:0]
 	c.everyCall = len(given) > 0
 	c.saved, c.saves, c.partial, c.farCalls, c.nullTests = 0, c.saves[:0], false, nil, 0
@@ -122,39 +143,66 @@ func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
 		r := bits.TrailingZeros32(uint32(saved))
 		s.Regs[r] = newValue(ForeignKind, uint64(r))
 	}
-	if c.runFunction(entry, s); c.budget <= 0 {
-		return nil
-	}
-	return c.joinBlocks()
+	c.runFunction(entry, s)
+	return c.budget > 0
 }
 
+// IsOutlined reports whether the code at an address is run as a part of its callers.
+func (c *Charter) IsOutlined(addr uint64) bool { return c.calleeAt(addr).outlined }
+
 func (c *Charter) joinBlocks() *Chart {
-	steps, calls := int32(2), 0
+	steps, calls := c.steps[:0], c.calls[:0]
+	if c.blocks[0].addr != c.entry {
+		steps = append(steps, Step{Kind: Fork, PC: c.entry}, Step{Kind: Stop})
+	}
 	c.firsts = c.firsts[:0]
-	for _, b := range c.blocks {
-		c.firsts = append(c.firsts, steps)
-		steps, calls = steps+int32(len(b.steps))+1, calls+len(b.calls)
-	}
-	chart := &Chart{make([]Step, 0, steps), make([]Call, 0, calls), slices.Clone(c.saves), c.nullTests,
-		c.spills, c.partial}
-	first := func(addr uint64) int32 {
-		block, _ := c.search(addr)
-		return c.firsts[block]
-	}
-	chart.Steps = append(chart.Steps, Step{Kind: Fork, Index: first(c.entry)}, Step{Kind: Stop})
-	for _, b := range c.blocks {
-		for _, step := range b.steps {
-			switch step.Kind {
-			case Fork:
-				step.Index = first(step.PC)
-			case Pass:
-				step.Index += int32(len(chart.Calls))
+	for i, b := range c.blocks {
+		c.firsts = append(c.firsts, int32(len(steps)))
+		touches := len(steps) // where the latest run of them starts
+		for j := range b.steps {
+			if step := &b.steps[j]; step.Kind == Touch {
+				steps = withTouch(steps, touches, step)
+			} else if steps, touches = append(steps, *step), len(steps)+1; step.Kind == Pass {
+				steps[touches-1].Index += int32(len(calls))
 			}
-			chart.Steps = append(chart.Steps, step)
 		}
-		chart.Steps, chart.Calls = append(chart.Steps, Step{Kind: Stop}), append(chart.Calls, b.calls...)
+		calls = append(calls, b.calls...)
+		if last := len(steps) - 1; len(b.steps) > 0 && i+1 < len(c.blocks) &&
+			steps[last] == (Step{Kind: Fork, PC: c.blocks[i+1].addr}) {
+			steps = steps[:last] // it runs on into the next block
+		} else {
+			steps = append(steps, Step{Kind: Stop})
+		}
 	}
-	return chart
+	for i := range steps {
+		if steps[i].Kind == Fork {
+			block, _ := c.search(steps[i].PC)
+			steps[i].Index = c.firsts[block]
+		}
+	}
+	c.steps, c.calls = steps, calls
+	return c.atlas.keep(Chart{steps, calls, c.saves, c.nullTests, c.spills, c.partial})
+}
+
+// withTouch keeps only the furthest access to each base in a run of accesses.
+func withTouch(steps []Step, run int, touch *Step) []Step {
+	for i := max(run, len(steps)-MaxArguments); i < len(steps); i++ {
+		if steps[i].At.Region() == touch.At.Region() {
+			if touch.End() > steps[i].End() {
+				steps[i] = *touch
+			}
+			return steps
+		}
+	}
+	return append(steps, *touch)
+}
+
+// End returns how far from its base a Touch surely goes. A compiler may widen a read, and drop the extra bytes.
+func (s *Step) End() int64 {
+	if s.Write {
+		return s.At.Offset() + int64(s.Size)
+	}
+	return s.At.Offset() + 1
 }
 
 func (a *Analyzer) chart(step Step) {
@@ -271,6 +319,11 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 	}
 	c.forgetEscaped(s)
 	s.destroyScratch(c.arch.Scratch)
+	if c.unwinder != nil {
+		if pad := c.unwinder.LandingPad(c.function.start, pc); pad != 0 {
+			c.reach(pad, pc)
+		}
+	}
 	s.Regs[c.arch.Result] = call.Result
 }
 

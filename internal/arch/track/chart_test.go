@@ -25,7 +25,7 @@ func TestAResultRegisterThatWasNeverSetIsNotASavedOne(t *testing.T) {
 		code: []codeSection{{span: all, bytes: code}}, hull: all, starts: []uint64{entry},
 	}
 	im.indexStarts()
-	if got, want := im.NewCharter().Chart(entry).Saves, []int64{-8}; !slices.Equal(got, want) {
+	if got, want := im.NewCharter(new(Atlas)).Chart(entry).Saves, []int64{-8}; !slices.Equal(got, want) {
 		t.Errorf("registers are saved at %v, want %v", got, want)
 	}
 }

@@ -112,6 +112,11 @@ func (a *Analyzer) branch(target, pc uint64) {
 	} else if !a.function.contains(target) && a.exits(target, pc) {
 		return
 	}
+	a.reach(target, pc)
+}
+
+// reach takes the state of the instruction at pc to another place, while the run goes on.
+func (a *Analyzer) reach(target, pc uint64) {
 	if a.carry(target, &a.state); target > pc {
 		a.limit = min(a.limit, target)
 	}

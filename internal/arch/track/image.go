@@ -6,11 +6,13 @@ import (
 	"math/bits"
 	"slices"
 	"sort"
+	"sync"
 
 	"linkonce/internal/arch/instr"
 	"linkonce/internal/arch/listing"
 	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 // UnnamedImport stands for a target that the loader binds, where the binary does not say to what.
@@ -23,6 +25,7 @@ type Image struct {
 	Arch   *instr.Arch
 	code   []codeSection
 	hull   span     // around all code
+	end    uint64   // of all that is loaded
 	starts []uint64 // of functions, in order
 	// startsBefore counts the starts before each stretch of the hull, which leaves a search only a few.
 	startsBefore []uint32
@@ -30,6 +33,8 @@ type Image struct {
 	// StartsMissing is set for ELF, whose unwind tables leave out the functions that have no stack frame.
 	StartsMissing bool
 	library       map[uint64]string // library functions where they are linked in, and an object's imports
+	names         func() []string   // of the starts
+	imports       work.Memo[uint64, string]
 }
 
 type span struct{ start, end uint64 }
@@ -47,6 +52,7 @@ type codeSection struct {
 func NewImage(file *object.File, isLibrary func(name string) bool) *Image {
 	im := newImage(file)
 	im.readSymbols(isLibrary)
+	im.names = sync.OnceValue(im.nameStarts)
 	return im
 }
 
@@ -55,6 +61,9 @@ func newImage(file *object.File) *Image {
 	im.Arch = im.Target.Decoder()
 	for i := range file.Sections {
 		s := &file.Sections[i]
+		if s.Is(object.Loaded) {
+			im.end = max(im.end, s.Addr+s.Size)
+		}
 		if s.Is(object.Code) && s.Is(object.Loaded) && len(file.Contents(i)) > 0 && s.Addr+s.Size > s.Addr {
 			im.code = append(im.code, codeSection{span{s.Addr, s.Addr + s.Size}, file.Contents(i), s.Is(object.Stubs)})
 		}
@@ -72,23 +81,26 @@ func newImage(file *object.File) *Image {
 
 func (im *Image) readSymbols(isLibrary func(name string) bool) {
 	file := im.File
+	im.indexStarts()
+	var more []uint64
 	for i := range file.Symbols {
 		if s := &file.Symbols[i]; s.Section == object.Undefined && file.Kind == object.Relocatable {
 			im.library[s.Addr] = s.Name
 		} else if file.IsCode(s) && !s.Is(object.Label) {
-			if im.StartsMissing {
-				im.starts = append(im.starts, s.Addr)
+			if im.StartsMissing && !im.StartsFunction(s.Addr) {
+				more = append(more, s.Addr)
 			}
 			if isLibrary(s.Name) {
 				im.library[s.Addr] = s.Name
 			}
 		}
 	}
-	if im.StartsMissing {
+	if len(more) > 0 {
+		im.starts = append(im.starts, more...)
 		slices.Sort(im.starts)
 		im.starts = slices.Compact(im.starts)
+		im.indexStarts()
 	}
-	im.indexStarts()
 }
 
 func (im *Image) indexStarts() {
@@ -130,6 +142,12 @@ func (im *Image) sectionAt(addr uint64) *codeSection {
 	return nil
 }
 
+// IsStub reports whether an address is among the jumps to imports.
+func (im *Image) IsStub(addr uint64) bool {
+	section := im.sectionAt(addr)
+	return section != nil && section.stubs
+}
+
 // codeAt returns the instructions from an address to the end of its section.
 func (im *Image) codeAt(addr uint64) []byte {
 	if section := im.sectionAt(addr); section != nil {
@@ -161,8 +179,15 @@ func (im *Image) StartsFunction(addr uint64) bool {
 	return found
 }
 
-// importAt names the function that a stub leads to, or whose address is in a slot.
-func (im *Image) importAt(addr uint64) string {
+// ImportAt names the function that a stub leads to, or whose address is in a slot.
+func (im *Image) ImportAt(addr uint64) string {
+	if name, known := im.imports.Known(addr); known {
+		return name
+	}
+	return im.imports.Get(addr, func() string { return im.findImport(addr) })
+}
+
+func (im *Image) findImport(addr uint64) string {
 	if im.File.Kind == object.Relocatable {
 		return cmp.Or(im.library[addr], UnnamedImport)
 	}
@@ -194,6 +219,27 @@ func (im *Image) Describe(access Access) string {
 
 // Starts returns the known entries of functions, in order.
 func (im *Image) Starts() []uint64 { return im.starts }
+
+// NameOf returns the first symbol at one of the Starts, or "".
+func (im *Image) NameOf(index int) string { return im.names()[index] }
+
+func (im *Image) nameStarts() []string {
+	names := make([]string, len(im.starts))
+	for i := range slices.Backward(im.File.Symbols) {
+		if s := &im.File.Symbols[i]; s.Defined() && !s.Is(object.Label) && im.NearCode(s.Addr) {
+			if at, found := im.searchStarts(s.Addr); found {
+				names[at] = s.Name
+			}
+		}
+	}
+	return names
+}
+
+// IndexOf returns the index among Starts of the function around an address, or -1 before the first.
+func (im *Image) IndexOf(addr uint64) int {
+	after, _ := im.searchStarts(addr + 1)
+	return after - 1
+}
 
 // Function returns the extent of the function around an address, which is empty outside the code.
 func (im *Image) Function(addr uint64) (start, end uint64) {

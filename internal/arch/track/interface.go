@@ -90,7 +90,7 @@ var unsetResult = newValue(ForeignKind, uint64(instr.None))
 func (c *Charter) Interface(entry uint64) *Interface {
 	c.namesLoads = true
 	defer func() { c.namesLoads, c.observer = false, nil }()
-	if c.Chart(entry) == nil {
+	if !c.settle(entry, nil) {
 		return nil
 	}
 	o := &observer{Charter: c, loads: map[Value]loaded{}, spilled: map[spill]uint64{}}

@@ -43,9 +43,9 @@ func eachInstruction(file *object.File, visit func(pc uint64, code []byte, in *i
 	image := NewImage(file, func(string) bool { return false })
 	for _, start := range image.starts {
 		function := image.functionAt(start)
-		starts := image.layoutOf(function).blockStarts
+		layout := image.layoutOf(function)
 		image.sweep(function, func(pc uint64, in *instr.Inst, _ uint64) bool {
-			_, isCode := starts[pc]
+			isCode := layout.at(pc) != 0
 			if isCode {
 				visit(pc, image.codeAt(pc), in)
 			}

@@ -44,17 +44,14 @@ func (im *Image) sweep(function span, visit func(pc uint64, in *instr.Inst, ment
 
 // AllMentions visits each address that any function calls or mentions.
 func (im *Image) AllMentions(visit func(pc, addr uint64)) {
-	for _, section := range im.code {
-		for addr := section.start; addr < section.end; {
-			function := span{addr, max(im.functionAt(addr).end, addr+1)}
-			im.sweep(function, func(pc uint64, _ *instr.Inst, mentioned uint64) bool {
-				if mentioned != 0 && (im.StartsMissing || !function.contains(mentioned)) {
-					visit(pc, mentioned)
-				}
-				return true
-			})
-			addr = function.end
-		}
+	for entry := range im.Functions {
+		function := im.functionAt(entry)
+		im.sweep(function, func(pc uint64, _ *instr.Inst, mentioned uint64) bool {
+			if mentioned != 0 && (im.StartsMissing || !function.contains(mentioned)) {
+				visit(pc, mentioned)
+			}
+			return true
+		})
 	}
 }
 

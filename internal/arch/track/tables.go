@@ -18,9 +18,24 @@ type jumpTable struct {
 
 // layout is what a linear pass over a function shows.
 type layout struct {
-	// blockStarts has every instruction, and is true for those that the one before does not lead to.
-	blockStarts map[uint64]bool
-	mentioned   map[uint64]bool // addresses that the code computes, which include its tables
+	span
+	marks     []mark          // for each byte
+	mentioned map[uint64]bool // addresses that the code computes, which include its tables
+}
+
+type mark uint8
+
+const (
+	startsInstruction mark = iota + 1
+	followsCall
+	startsBlock // the instruction before does not lead to it
+)
+
+func (l *layout) at(addr uint64) mark {
+	if addr-l.start >= uint64(len(l.marks)) {
+		return 0
+	}
+	return l.marks[addr-l.start]
 }
 
 // jumpThroughTable follows a switch. Code rarely states the length of a table, so it is read until an entry makes
@@ -41,12 +56,13 @@ func (a *Analyzer) jumpThroughTable() {
 			entry = uint64(int64(top) >> (64 - 8*size))
 		}
 		target := table.base + entry<<table.shift
-		startsBlock, isInstruction := layout.blockStarts[target]
-		if at > 0 && layout.mentioned[table.addr+uint64(at)] || !isInstruction && target != a.function.end {
+		marked := layout.at(target)
+		if at > 0 && layout.mentioned[table.addr+uint64(at)] || marked == 0 && target != a.function.end {
 			break
 		}
-		// Any other target is also reached from the instruction before it.
-		if a.budget--; startsBlock {
+		// Any other target is also reached from the instruction before it. But in C, no trap marks a call that never
+		// returns.
+		if a.budget--; marked == startsBlock || marked == followsCall && a.charter != nil {
 			a.flow(target, &a.state)
 			followed = true
 		}
@@ -69,7 +85,7 @@ func (a *Analyzer) layoutOfFunction() *layout {
 	if l == nil {
 		l = a.image.layoutOf(a.function)
 		a.layouts[a.function.start] = l
-		a.budget -= len(l.blockStarts)
+		a.budget -= len(l.marks) / 4
 	}
 	return l
 }
@@ -82,23 +98,29 @@ func (im *Image) BlockStarts() func(addr uint64) bool {
 		if layouts[around] == nil {
 			layouts[around] = im.layoutOf(around)
 		}
-		return layouts[around].blockStarts[addr]
+		return layouts[around].at(addr) == startsBlock
 	}
 }
 
 func (im *Image) layoutOf(function span) *layout {
-	l := &layout{map[uint64]bool{}, map[uint64]bool{}}
-	afterTransfer := true
+	l := &layout{function, make([]mark, min(function.end-function.start, 4*maxSteps)), map[uint64]bool{}}
+	next := startsBlock
 	im.sweep(function, func(pc uint64, in *instr.Inst, mentioned uint64) bool {
-		if len(l.blockStarts) == maxSteps || im.Target.TablesInCode && l.mentioned[pc] {
+		if pc-l.start >= uint64(len(l.marks)) || im.Target.TablesInCode && l.mentioned[pc] {
 			return false
 		}
-		l.blockStarts[pc] = afterTransfer
-		if in.Op == instr.Add && mentioned != function.start {
+		l.marks[pc-l.start] = next
+		if in.Op == instr.Add && mentioned != function.start && mentioned != 0 {
 			l.mentioned[mentioned] = true
 		}
-		padding := in.Op == instr.Other && in.Clobbers == 0 && afterTransfer
-		afterTransfer = in.Op == instr.Jump || in.Op >= instr.Return || padding
+		switch {
+		case in.Op == instr.Jump || in.Op >= instr.Return:
+			next = startsBlock
+		case in.Op == instr.Call:
+			next = followsCall
+		case in.Op != instr.Other || in.Clobbers != 0: // it is no padding
+			next = startsInstruction
+		}
 		return true
 	})
 	return l

@@ -48,6 +48,9 @@ func newValue(k Kind, id uint64) Value {
 // Number returns the value of a constant.
 func Number(n int64) Value { return zero.Plus(n) }
 
+// Fetched returns the value that is read from a fixed slot, with a small number added.
+func Fetched(slot, added uint64) Value { return newValue(fetchedKind, added) + Value(slot) }
+
 // Kind returns the kind.
 func (v Value) Kind() Kind { return Kind(v >> (offsetBits + idBits)) }
 

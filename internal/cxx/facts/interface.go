@@ -45,7 +45,7 @@ func machineCodeOf(file *object.File) *machineCode {
 	image := track.NewImage(file, func(name string) bool {
 		return track.Ending(name) != 0 || track.IsSizedDelete(name) || !file.Linked() && namesOneClass(file, name)
 	})
-	return &machineCode{charter: image.NewCharter(), known: map[uint64]*track.Interface{}}
+	return &machineCode{charter: image.NewCharter(nil), known: map[uint64]*track.Interface{}}
 }
 
 // namesOneClass reports whether an object's symbol is a constructor or a destructor that shares its code with no other

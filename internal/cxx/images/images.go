@@ -25,6 +25,7 @@ import (
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 // Result is what a search found, dismissed and could not check.
@@ -63,13 +64,15 @@ type facts struct {
 	arch        *instr.Arch
 	pointerSize uint64
 
-	code            func() *track.Image
-	exportsAt       func() map[uint64][]*object.Export
-	references      func() []reference
-	variables       func() map[string][]*object.Symbol
-	typeinfos       func() map[string]typeinfo
-	instrumentation func() map[uint64]bool
-	hooks           func() ([]uint64, []uint64)
+	code                     func() *track.Image
+	exportsAt                func() map[uint64][]*object.Export
+	codeTargets, dataTargets func() references
+	pointers, loaderSlots    func() references
+	operands                 work.Memo[uint64, references] // by function
+	variables                func() map[string][]*object.Symbol
+	typeinfos                func() map[string]typeinfo
+	instrumentation          func() map[uint64]bool
+	hooks                    func() ([]uint64, []uint64)
 }
 
 var knownFacts object.Memo[*facts]
@@ -82,7 +85,10 @@ func factsOf(image *link.Image) *facts {
 			return track.NewImage(f.file, func(string) bool { return false })
 		})
 		f.exportsAt = sync.OnceValue(f.indexExports)
-		f.references = sync.OnceValue(f.readReferences)
+		f.codeTargets = sync.OnceValue(func() references { return f.readTargets(true) })
+		f.dataTargets = sync.OnceValue(func() references { return f.readTargets(false) })
+		f.pointers = sync.OnceValue(func() references { return f.readPointers(object.Pointers) })
+		f.loaderSlots = sync.OnceValue(func() references { return f.readPointers(object.Slots) })
 		f.variables = sync.OnceValue(f.readVariables)
 		f.typeinfos = sync.OnceValue(f.readTypeinfos)
 		f.instrumentation = sync.OnceValue(f.readInstrumentation)

@@ -100,7 +100,7 @@ func (i *Instance) isUsed(live *liveness) bool {
 			used, i.User = true, i.symbolAt(function.start).Name
 		}
 	}
-	return used || slices.ContainsFunc(i.referencesTo(i.spanOf(i.Symbol)), func(r reference) bool {
+	return used || slices.ContainsFunc(i.pointers().to(i.spanOf(i.Symbol)), func(r reference) bool {
 		holder := i.holder(r.from)
 		return !i.is(r.from, object.Code|object.Slots) && holder != i.spanOf(i.Symbol) && live.isLive(holder)
 	})
@@ -113,7 +113,7 @@ func (i *Instance) mayChange() bool {
 	}
 	direct, fetching := i.mentionsOf(i.spanOf(i.Symbol))
 	return i.changes(direct, fetching, false, compare.Possible) > 0 ||
-		slices.ContainsFunc(i.referencesTo(i.spanOf(i.Symbol)), func(r reference) bool {
+		slices.ContainsFunc(i.pointers().to(i.spanOf(i.Symbol)), func(r reference) bool {
 			return !i.is(r.from, object.Code|object.Slots)
 		})
 }

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"linkonce/internal/arch/track"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -21,13 +22,13 @@ type span struct{ start, end uint64 }
 
 func (f *facts) spanOf(s *object.Symbol) span { return span{s.Addr, s.Addr + max(f.file.Extent(s), 1)} }
 
-// slots yields each place where the image can have a pointer.
-func (f *facts) slots() iter.Seq[uint64] {
+// slots yields each place of some sections where the image can have a pointer.
+func (f *facts) slots(in object.SectionFlags) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		room := uint64(len(f.file.Data)) // sections may overlap
 		for i := range f.file.Sections {
 			s := &f.file.Sections[i]
-			if !s.Is(object.Pointers) || s.Is(object.ZeroFill) || s.Size > room {
+			if !s.Is(object.Pointers) || !s.Is(in) || s.Is(object.ZeroFill) || s.Size > room {
 				continue
 			}
 			room -= s.Size
@@ -40,10 +41,63 @@ func (f *facts) slots() iter.Seq[uint64] {
 	}
 }
 
-// readReferences returns them in the order of their targets.
-func (f *facts) readReferences() (found []reference) {
-	f.code().Operands(func(pc, addr uint64) { found = append(found, reference{pc, addr}) })
-	for slot := range f.slots() {
+// references are in the order of their targets.
+type references []reference
+
+func (all references) sorted() references {
+	object.SortByAddress(all, func(r reference) uint64 { return r.to })
+	return all
+}
+
+func (all references) to(s span) references {
+	all = all[sort.Search(len(all), func(i int) bool { return all[i].to >= s.start }):]
+	return all[:sort.Search(len(all), func(i int) bool { return all[i].to >= s.end })]
+}
+
+// readTargets returns a reference from the start of each function to what it may mention, of code or else of data.
+func (f *facts) readTargets(ofCode bool) (found references) {
+	for entry := range f.code().Functions {
+		f.code().Targets(entry, func(addr uint64, _ bool) {
+			if f.code().NearCode(addr) == ofCode && (ofCode || f.mayChangeOrPoint(addr)) {
+				found = append(found, reference{entry, addr})
+			}
+		})
+	}
+	f.file.Release(f.file.Data)
+	return slices.Clone(slices.Compact(found.sorted()))
+}
+
+// mayChangeOrPoint leaves out plain constants, which no search asks for.
+func (f *facts) mayChangeOrPoint(target uint64) bool {
+	const kinds = object.Pointers | object.Writable
+	return f.is(target, kinds) || f.is(target+track.TargetSlack, kinds)
+}
+
+// instructionsTo decodes only the functions that may mention a span.
+func (f *facts) instructionsTo(s span) (found references) {
+	near := span{s.start - min(s.start, track.TargetSlack), s.end}
+	targets := f.dataTargets
+	if f.code().NearCode(s.start) {
+		targets = f.codeTargets
+	}
+	seen := map[uint64]bool{}
+	for _, r := range targets().to(near) {
+		if !seen[r.from] {
+			seen[r.from] = true
+			found = append(found, f.operands.Get(r.from, func() (all references) {
+				f.code().Operands(r.from, func(pc, addr uint64, _ bool) { all = append(all, reference{pc, addr}) })
+				return all.sorted()
+			}).to(s)...)
+		}
+	}
+	slices.SortFunc(found, func(a, b reference) int {
+		return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from))
+	})
+	return found
+}
+
+func (f *facts) readPointers(in object.SectionFlags) (found references) {
+	for slot := range f.slots(in) {
 		to := f.file.PointerAt(slot)
 		if to.Symbol != "" && (to.Addr == 0 || f.is(slot, object.Slots)) {
 			to.Addr = 0
@@ -55,28 +109,21 @@ func (f *facts) readReferences() (found []reference) {
 			found = append(found, reference{slot, to.Addr})
 		}
 	}
-	slices.SortFunc(found, func(a, b reference) int {
-		return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from))
-	})
-	return found
+	return found.sorted()
 }
 
 func (f *facts) referencesTo(s span) []reference {
-	all := f.references()
-	all = all[sort.Search(len(all), func(i int) bool { return all[i].to >= s.start }):]
-	return all[:sort.Search(len(all), func(i int) bool { return all[i].to >= s.end })]
+	return append(f.instructionsTo(s), f.pointers().to(s)...)
 }
 
 // mentionsOf returns the instructions that have an address in a span, or that fetch one from a slot.
 func (f *facts) mentionsOf(s span) (direct, fetching []uint64) {
-	for _, r := range f.referencesTo(s) {
-		switch {
-		case f.is(r.from, object.Code):
-			direct = append(direct, r.from)
-		case f.is(r.from, object.Slots):
-			for _, user := range f.referencesTo(span{r.from, r.from + f.pointerSize}) {
-				fetching = append(fetching, user.from)
-			}
+	for _, r := range f.instructionsTo(s) {
+		direct = append(direct, r.from)
+	}
+	for _, r := range f.loaderSlots().to(s) {
+		for _, user := range f.instructionsTo(span{r.from, r.from + f.pointerSize}) {
+			fetching = append(fetching, user.from)
 		}
 	}
 	return direct, fetching

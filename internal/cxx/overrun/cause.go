@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"linkonce/internal/arch/track"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/object"
 )
@@ -45,30 +46,45 @@ func (o *Object) Crosses() bool { return o.Culprit().Code != o.In.Code }
 
 // findAskers gives each overrun the function that asks for the object: for make_shared, the nearest caller outside the
 // standard library.
-func (c *checker) findAskers(functions []*Function) {
+func (all *survey) findAskers(overruns []*Object) {
 	type site struct {
 		in *Function
 		pc uint64
 	}
-	callers := sync.OnceValue(func() map[*Function]site {
-		first := map[*Function]site{}
-		for _, f := range slices.Backward(functions) {
-			for i := 0; f.chart != nil && i < len(f.chart.Calls); i++ {
-				first[c.callee(f.Code, &f.chart.Calls[i])] = site{f, f.chart.Calls[i].PC}
+	callers := sync.OnceValue(func() map[place]site {
+		first := map[place]site{}
+		var mutex sync.Mutex
+		all.inBatches(func(c *checker, f *Function) {
+			mutex.Lock()
+			defer mutex.Unlock()
+			for _, call := range f.chart.Calls {
+				if callee := c.callee(f.Code, &call); callee != nil && callee.isStandard() {
+					if known := first[callee.place()]; known.in == nil || f.Entry <= known.in.Entry {
+						first[callee.place()] = site{f, call.PC}
+					}
+				}
 			}
-		}
+		})
 		return first
 	})
-	for _, o := range c.Overruns {
+	for _, o := range overruns {
 		o.Asker, o.AskedAt = o.In, o.PC
-		for seen := map[*Function]bool{}; !seen[o.Asker] && o.Asker.isStandard(); {
-			seen[o.Asker] = true
-			if caller, called := callers()[o.Asker]; called {
+		for seen := map[place]bool{}; !seen[o.Asker.place()] && o.Asker.isStandard(); {
+			seen[o.Asker.place()] = true
+			if caller, called := callers()[o.Asker.place()]; called {
 				o.Asker, o.AskedAt = caller.in, caller.pc
 			}
 		}
 	}
 }
+
+// place stands for a function in all batches.
+type place struct {
+	*track.Image
+	entry uint64
+}
+
+func (f *Function) place() place { return place{f.Image, f.Entry} }
 
 // Cause is the objects that one class or function overruns.
 type Cause struct {
@@ -81,7 +97,7 @@ type Cause struct {
 func byCause(overruns []*Object) (causes []*Cause) {
 	type key struct {
 		identity string
-		unnamed  *Function
+		unnamed  place
 	}
 	byKey := map[key]*Cause{}
 	unnamed := map[string]int{}
@@ -90,7 +106,7 @@ func byCause(overruns []*Object) (causes []*Cause) {
 		identity := cmp.Or(cxxname.Parse(culprit.Name()).Class(), culprit.Name())
 		key := key{identity: identity}
 		if identity == "" {
-			key.unnamed = culprit
+			key.unnamed = culprit.place()
 		}
 		cause := byKey[key]
 		if cause == nil {

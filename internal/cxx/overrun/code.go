@@ -2,82 +2,105 @@ package overrun
 
 import (
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/object"
-	"linkonce/internal/swift/mangling"
 	"linkonce/internal/work"
 )
 
-// libraries holds the index of each library's functions, which serves all its clients.
-var libraries object.Memo[*track.Image]
-
-// Code is an image, as one check reads it.
-type Code struct {
+// library is the code of an image that others call. Its charts serve all its clients.
+type library struct {
 	*track.Image
-	names     *object.File // has its symbols
-	charter   *track.Charter
-	functions map[uint64]*Function
-	imports   map[string]*Function
-	tables    map[track.Value]*Reach
+	charts work.Memo[uint64, *track.Chart]
 }
 
-// Function is a function, with what the check has found out about it.
+var libraries object.Memo[*library]
+
+// Code is an image, as one checker reads it.
+type Code struct {
+	*track.Image
+	names   *object.File // has its symbols
+	library *library     // nil for the client
+	charter *track.Charter
+	pages   []*page              // by the index of the start
+	strays  map[uint64]*Function // entered where no function is known to start
+	imports map[string]*Function
+	tables  map[track.Value]*Reach
+}
+
+// page keeps neighbours together, since they call one another.
+type page [pageSize]Function
+
+const pageSize = 8
+
+// Function is a function, with what the checker has found out about it.
 type Function struct {
 	*Code
 	Entry uint64
 
 	name    string
 	chart   *track.Chart
-	reaches []*knownReach
+	reaches *knownReach
 	returns track.Value // in terms of the arguments
 
-	// These are kept only while its own objects are checked.
-	uses      map[track.Value]int // how many steps use each base
-	described *described
-
-	named, charted, returnsKnown bool
+	charted, returnsKnown bool
+	mayConstruct          bool // it may be a constructor of a class outside the standard library
+	buildsShared          bool // it is the constructor of a block that make_shared allocates
 }
 
-func newCode(image *track.Image) *Code {
-	return &Code{
-		Image: image, names: image.File, charter: image.NewCharter(),
-		functions: map[uint64]*Function{}, imports: map[string]*Function{}, tables: map[track.Value]*Reach{},
+func (c *checker) newCode(image *track.Image, names *object.File) *Code {
+	c.codes[image.File] = &Code{
+		Image: image, names: names,
+		pages:  make([]*page, len(image.Starts())/pageSize+1),
+		strays: map[uint64]*Function{}, imports: map[string]*Function{}, tables: map[track.Value]*Reach{},
 	}
-}
-
-// forget drops all that a result does not need, since that outlives the check.
-func (code *Code) forget() {
-	for _, f := range code.functions {
-		f.chart, f.reaches = nil, nil
-	}
-	code.charter, code.functions, code.imports, code.tables = nil, nil, nil, nil
+	return c.codes[image.File]
 }
 
 func (c *checker) codeOf(file *object.File) *Code {
 	if c.codes[file] == nil {
-		c.codes[file] = newCode(libraries.Get(file, func() *track.Image { return track.NewImage(file, isLibrary) }))
+		l := libraries.Get(file, func() *library { return &library{Image: track.NewImage(file, isLibrary)} })
+		c.newCode(l.Image, file).library = l
 	}
 	return c.codes[file]
 }
 
 func (code *Code) function(entry uint64) *Function {
-	f := code.functions[entry]
-	if f == nil {
-		f = &Function{Code: code, Entry: entry}
-		code.functions[entry] = f
+	var f *Function
+	i := code.IndexOf(entry)
+	if i >= 0 && code.Starts()[i] == entry {
+		if code.pages[i/pageSize] == nil {
+			code.pages[i/pageSize] = new(page)
+		}
+		f = &code.pages[i/pageSize][i%pageSize]
+	} else if f = code.strays[entry]; f == nil {
+		f = new(Function)
+		code.strays[entry] = f
+	}
+	if f.Code == nil {
+		f.Code, f.Entry = code, entry
+		f.setName(f.ownName(i))
 	}
 	return f
 }
 
-// Name returns the function's symbol, or "" if it has none.
-func (f *Function) Name() string {
-	if !f.named {
-		f.named = true
-		for symbol := range f.names.At(f.Entry) {
-			f.name = symbol.Name
-			break
-		}
+// ownName returns the first symbol of the function, given the index of the start that it lies after.
+func (f *Function) ownName(index int) string {
+	if index >= 0 && f.Starts()[index] == f.Entry && f.names == f.File {
+		return f.NameOf(index)
 	}
-	return f.name
+	for symbol := range f.names.At(f.Entry) {
+		return symbol.Name
+	}
+	return ""
+}
+
+// Name returns the function's symbol, or "" if it has none.
+func (f *Function) Name() string { return f.name }
+
+func (f *Function) setName(name string) {
+	f.name = name
+	f.mayConstruct = !cxxname.InStandard(name) && cxxname.MayBeConstructor(name)
+	f.buildsShared = blockBuiltBy(name) != ""
 }
 
 // holds reports whether an instruction is the function's own. Its chart also has the code that it jumps on to.
@@ -89,7 +112,7 @@ func (f *Function) holds(pc uint64) bool {
 // isCharted charts a function if that is still to do, and reports whether it can be followed.
 func (c *checker) isCharted(f *Function) bool {
 	if !f.charted {
-		f.chart, f.charted = f.charter.Chart(f.Entry), true
+		f.chart, f.charted = f.newChart(), true
 	}
 	if f.chart == nil || f.chart.Partial {
 		c.gap(tooLarge)
@@ -97,26 +120,18 @@ func (c *checker) isCharted(f *Function) bool {
 	return f.chart != nil
 }
 
-// chartAll charts the functions of the client, in parallel. It leaves out those of Swift, which make no C objects.
-func (code *Code) chartAll(pool *work.Pool) (functions []*Function) {
-	all := make([]Function, len(code.Starts()))
-	code.functions, functions = make(map[uint64]*Function, len(all)), make([]*Function, 0, len(all))
-	for i, entry := range code.Starts() {
-		f := &all[i]
-		f.Code, f.Entry, code.functions[entry] = code, entry, f
-		if code.NearCode(entry) && !mangling.Is(f.Name()) {
-			functions = append(functions, f)
+// newChart charts a function, as track.Charter.Chart does.
+func (f *Function) newChart(given ...track.Value) *track.Chart {
+	chart := func() *track.Chart {
+		if f.charter == nil {
+			f.charter = f.NewCharter(nil)
 		}
+		return f.charter.Chart(f.Entry, given...)
 	}
-	charters := make([]*track.Charter, pool.Workers())
-	charters[0] = code.charter
-	pool.Each(len(functions), func(worker, i int) {
-		if charters[worker] == nil {
-			charters[worker] = code.NewCharter()
-		}
-		functions[i].chart, functions[i].charted = charters[worker].Chart(functions[i].Entry), true
-	})
-	return functions
+	if f.library == nil || given != nil {
+		return chart()
+	}
+	return f.library.charts.Get(f.Entry, chart)
 }
 
 // callee returns the function that a call reaches, or nil.
@@ -137,7 +152,7 @@ func (c *checker) imported(from *Code, name string) *Function {
 	}
 	if file, addr := c.resolve(from, name); file != nil {
 		f = c.codeOf(file).function(addr)
-		f.name, f.named = name, true
+		f.setName(name)
 	}
 	from.imports[name] = f
 	return f

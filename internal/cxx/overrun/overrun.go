@@ -20,6 +20,8 @@ import (
 
 	"linkonce/internal/arch/target"
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxx/facts"
+	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -31,6 +33,8 @@ type Client struct {
 	Link   *link.Link // that made it, with no objects where they are not known
 	// Resolve finds what an image's import is bound to, or returns nil. It is nil where the binary is in no program.
 	Resolve func(from *object.File, name string) (*object.File, uint64)
+	// Outward says that only the objects that it hands to other images are of interest.
+	Outward bool
 }
 
 // Storage is where an object lives.
@@ -56,11 +60,6 @@ type Object struct {
 	In    *Function
 	PC    uint64 // of the call that allocates it, or else of that which is given it
 	Reach *Reach // nil if nothing is seen to touch it
-	// First is the first function that a block from the heap is handed to, as its first argument. It may be nil.
-	First *Function
-	// Direct says that debug information shows no inlined constructor around the call of First.
-	Direct bool
-
 	// Of an overrun: the nearest function outside the standard library that asks for the object, and its call.
 	Asker   *Function
 	AskedAt uint64
@@ -69,12 +68,19 @@ type Object struct {
 // Overrun reports whether code goes past the object's end.
 func (o *Object) Overrun() bool { return o.Reach.end() > o.Size }
 
-// Reached returns the least size that the object must have.
-func (o *Object) Reached() uint32 { return o.Reach.end() }
+// Allocation is a block of a constant size from the heap, of which no code is seen to go past the end.
+type Allocation struct {
+	Allocator, Function string
+	Entry, PC           uint64 // of the function, and of its call
+	Size, Reached       uint32
+	// Constructor is the function that new hands it to first, if that is the constructor of one class only.
+	Constructor string
+	Direct      bool // debug information shows no inlined constructor around the call of that
+}
 
 // Result is what a check found.
 type Result struct {
-	Allocations []Object // each of a constant size from the heap, in order of address
+	Allocations []Allocation // in order of address
 	Overruns    []*Object
 	Causes      []*Cause // of the overruns
 	Gaps        []string // what was not looked at, and why
@@ -89,49 +95,37 @@ const (
 	tooDeep   = "a chain of calls is longer than the bound on the analysis"
 )
 
-// checker is the state of one check.
-type checker struct {
-	Client
-	*Result
-	code     *Code
-	codes    map[*object.File]*Code
-	debug    map[*object.File]*debugFile
-	searches []*search // by depth of call, for reuse
-	latest   described // of the function that is being checked
-	depth    int
-	round    round
-}
-
 // Check follows every object of a linked image. The result is empty for one that has no C or C++.
 func Check(pool *work.Pool, client Client) *Result {
-	c := &checker{Client: client, Result: &Result{Sources: newSources(client)}}
+	result := &Result{Sources: newSources(client)}
 	switch {
 	case !client.mayHaveC():
-		return c.Result
+		return result
 	case target.Of(client.Binary).Code == nil:
-		c.gap(noDecoder)
-		return c.Result
+		result.gap(noDecoder)
+		return result
 	}
-	c.code = newCode(track.NewImage(client.Binary, isLibrary))
-	if debug := client.Link.Debug; debug != nil && len(debug.Symbols) > len(client.Binary.Symbols) {
-		c.code.names = debug
+	all := newSurvey(pool, client, result.Sources)
+	defer all.close()
+	if len(all.names.Symbols) == 0 {
+		result.gap(noNames)
 	}
-	if len(c.code.names.Symbols) == 0 {
-		c.gap(noNames)
+	var parts []*Result
+	if client.Outward {
+		parts = []*Result{all.batch(0, (*checker).checkOutward)}
 	}
-	c.codes, c.debug = map[*object.File]*Code{client.Binary: c.code}, map[*object.File]*debugFile{}
-	functions := c.code.chartAll(pool)
-	for _, f := range functions {
-		if pool.Context.Err() == nil && c.isCharted(f) {
-			c.checkFunction(f)
-		}
+	// An overrun is reported with the others of its cause, wherever those are.
+	if parts == nil || len(parts[0].Overruns) > 0 {
+		parts = all.inBatches((*checker).checkFunction)
 	}
-	c.findAskers(functions)
-	c.Causes = byCause(c.Overruns)
-	for _, code := range c.codes {
-		code.forget()
+	for _, part := range parts {
+		result.Allocations = append(result.Allocations, part.Allocations...)
+		result.Overruns = append(result.Overruns, part.Overruns...)
+		result.gap(part.Gaps...)
 	}
-	return c.Result
+	all.findAskers(result.Overruns)
+	result.Causes = byCause(result.Overruns)
+	return result
 }
 
 // mayHaveC rules out the programs of Go, and the links of only Swift. Those have other conventions.
@@ -161,11 +155,8 @@ func Opaque(objects []*object.File) []*object.File {
 
 func (c *checker) addOverrun(o Object) { c.Overruns = append(c.Overruns, &o) }
 
-func (c *checker) gap(reason string) {
-	if !slices.Contains(c.Gaps, reason) {
-		c.Gaps = append(c.Gaps, reason)
-		slices.Sort(c.Gaps)
-	}
+func (r *Result) gap(reasons ...string) {
+	r.Gaps = slices.Compact(slices.Sorted(slices.Values(append(r.Gaps, reasons...))))
 }
 
 // checkFunction looks at each call: it either makes room for an object, or may be given one.
@@ -180,13 +171,13 @@ func (c *checker) checkFunction(f *Function) {
 			c.checkAllocation(f, int32(at), call, from)
 		} else if callee := c.callee(f.Code, call); callee == nil {
 			continue
-		} else if block := callee.sharedBlock(); block != "" {
-			c.checkShared(f, call, callee, block)
+		} else if callee.buildsShared {
+			c.checkShared(f, call, callee, blockBuiltBy(callee.name))
 		} else {
 			c.checkArguments(f, int32(at), call, callee)
 		}
 	}
-	f.uses, f.described = nil, nil
+	c.own = own{}
 }
 
 func (c *checker) checkAllocation(f *Function, at int32, call *track.Call, from *allocator) {
@@ -196,21 +187,39 @@ func (c *checker) checkAllocation(f *Function, at int32, call *track.Call, from 
 	}
 	o := Object{Name: from.name, Size: size, Exact: true, In: f, PC: call.PC}
 	o.Reach = c.reachFrom(f, at+1, call.Result)
-	if first := f.firstCall(at+1, call.Result); first != nil {
-		o.First = c.callee(f.Code, first)
-		o.Direct = from == plainNew && o.First != nil && o.First.mayConstruct() && c.inOneScope(f, call.PC, first.PC)
+	a := c.addAllocation(o)
+	if first := f.firstCall(at+1, call.Result); a != nil && from == plainNew && first != nil {
+		if callee := c.callee(f.Code, first); callee != nil && callee.constructsOneClass() {
+			a.Constructor, a.Direct = callee.name, c.inOneScope(f, call.PC, first.PC)
+		}
 	}
-	c.addAllocation(o)
 }
 
-func (c *checker) addAllocation(o Object) {
-	// Code that several functions share is in the chart of each.
-	if o.In.holds(o.PC) {
-		c.Allocations = append(c.Allocations, o)
-	}
+// addAllocation returns nil for an overrun, and for code that the function shares with another, which lists it.
+func (c *checker) addAllocation(o Object) *Allocation {
 	if o.Overrun() {
 		c.addOverrun(o)
 	}
+	if o.Overrun() || !o.In.holds(o.PC) {
+		return nil
+	}
+	c.Allocations = append(c.Allocations, Allocation{
+		Allocator: o.Name, Function: o.In.name, Entry: o.In.Entry, PC: o.PC, Size: o.Size, Reached: o.Reach.end(),
+	})
+	return &c.Allocations[len(c.Allocations)-1]
+}
+
+// constructsOneClass rules out templates, and the constructors of several classes that a linker has folded.
+func (f *Function) constructsOneClass() bool {
+	if !f.mayConstruct || facts.OwnerKey(f.name) == 0 || !cxxname.IsConstructor(f.name) {
+		return false
+	}
+	for alias := range f.File.At(f.Entry) {
+		if facts.OwnerKey(alias.Name) != facts.OwnerKey(f.name) {
+			return false
+		}
+	}
+	return true
 }
 
 // firstCall returns the next call, in order of address, that has a pointer as its first argument.

@@ -1,6 +1,7 @@
 package overrun
 
 import (
+	"cmp"
 	"slices"
 
 	"linkonce/internal/arch/track"
@@ -14,18 +15,14 @@ func (c *checker) checkArguments(f *Function, at int32, call *track.Call, callee
 		addr, fixed := v.Address()
 		placed := v.Kind() == track.StackKind || fixed && holdsVariables(f.File, addr)
 		// Any other pointer can be to a member, which only the call of its constructor shows.
-		if !placed && (i > 0 || v.Kind() != track.OwnKind || !callee.mayConstruct()) {
+		if !placed && (i > 0 || v.Kind() != track.OwnKind || !callee.mayConstruct) {
 			continue
 		}
-		if o, overrun := c.checkArgument(f, call, i, callee); overrun && c.isCertain(f, at, i, &o) {
+		o, overrun := c.checkArgument(f, call, i, callee)
+		if overrun && c.isCertain(f, at, i, &o) && c.isGiven(f, call, i) {
 			c.addOverrun(o)
 		}
 	}
-}
-
-// mayConstruct passes the constructors of the classes outside the standard library.
-func (f *Function) mayConstruct() bool {
-	return !cxxname.InStandard(f.Name()) && cxxname.MayBeConstructor(f.Name())
 }
 
 // checkArgument finds the room and the reach of one argument, and reports whether the reach is the greater.
@@ -56,7 +53,7 @@ func (c *checker) checkArgument(f *Function, call *track.Call, argument int, cal
 	if o.Size > 0 && o.Overrun() {
 		return o, true
 	}
-	return o, argument == 0 && callee.mayConstruct() && from(question{}) && c.declaredMember(&o, call, callee)
+	return o, argument == 0 && callee.mayConstruct && from(question{}) && c.declaredMember(&o, call, callee)
 }
 
 // holdsVariables leaves out the sections that a linker strings together from pieces, to be read as one array.
@@ -96,6 +93,16 @@ func (o *Object) inFrame(v track.Value) {
 		}
 	}
 	o.Storage, o.Size = Stack, uint32(min(end-v.Offset(), track.MaxOffset))
+}
+
+// isGiven rules out an argument that has its value only on a path from a call that never returns.
+func (c *checker) isGiven(f *Function, call *track.Call, argument int) bool {
+	if c.unwinding == nil {
+		c.unwinding = cmp.Or(f.charter.Unwinding(f.Entry), &track.Chart{})
+	}
+	return slices.ContainsFunc(c.unwinding.Calls, func(same track.Call) bool {
+		return same.PC == call.PC && same.Arguments[argument] == call.Arguments[argument]
+	})
 }
 
 // isCertain rules out a call that is made only once a test has shown the object to be of a larger kind. A constructor

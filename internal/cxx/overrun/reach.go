@@ -85,6 +85,7 @@ type knownReach struct {
 	answer
 	round         int // in which it was last worked out
 	open, settled bool
+	next          *knownReach // of the same function
 }
 
 // round is one attempt at a question with all those that it leads to. A recursive call gets the answer of the round
@@ -123,11 +124,14 @@ func (c *checker) reachOf(f *Function, q question) answer {
 
 // attempt works an answer out once in each round.
 func (c *checker) attempt(f *Function, q question) answer {
-	i := slices.IndexFunc(f.reaches, func(known *knownReach) bool { return known.question == q })
-	if i < 0 {
-		i, f.reaches = len(f.reaches), append(f.reaches, &knownReach{question: q})
+	known := f.reaches
+	for known != nil && known.question != q {
+		known = known.next
 	}
-	known := f.reaches[i]
+	if known == nil {
+		known = &knownReach{question: q, next: f.reaches}
+		f.reaches, c.answered = known, append(c.answered, f)
+	}
 	if known.settled || known.round == c.round.number || !c.enter(f) {
 		c.round.recursed = c.round.recursed || known.open
 		return known.answer
@@ -163,7 +167,7 @@ func (c *checker) returnsOf(f *Function) track.Value {
 	if f.returnsKnown || !c.enter(f) {
 		return f.returns
 	}
-	f.returnsKnown = true
+	f.returnsKnown, c.answered = true, append(c.answered, f)
 	defer func() { c.depth-- }()
 	var common track.Value
 	for i := range f.chart.Steps {

@@ -44,10 +44,10 @@ type waiting struct {
 // reachFrom returns how far the paths from a step go into an object that the function itself has made room for.
 // A long function can have thousands of those, so each search ends with the last use of its own.
 func (c *checker) reachFrom(f *Function, from int32, root track.Value) *Reach {
-	if f.uses == nil {
-		f.uses = countUses(f.chart)
+	if c.own.uses == nil {
+		c.own.uses = countUses(f.chart)
 	}
-	return c.search(f, from, root, question{whole: true}, f.uses).reach
+	return c.search(f, from, root, question{whole: true}, c.own.uses).reach
 }
 
 // search returns how far the paths from a step go into the object at root.
@@ -219,10 +219,7 @@ func (s *search) touch(step *track.Step) *Reach {
 	if !ours {
 		return nil
 	}
-	end := offset + int64(step.Size)
-	if !step.Write {
-		end = offset + 1 // a compiler may widen a read, and drop the extra bytes
-	}
+	end := offset - step.At.Offset() + step.End()
 	return s.above(end, Reach{PC: step.PC, Offset: offset, Size: step.Size, Write: step.Write})
 }
 

@@ -5,10 +5,10 @@ import (
 	"linkonce/internal/cxxname"
 )
 
-// sharedBlock returns the class of the block that make_shared allocates, if the function is its constructor.
-func (f *Function) sharedBlock() string {
-	_, class := cxxname.StandardClass(f.Name())
-	if (class == "_Sp_counted_ptr_inplace" || class == "__shared_ptr_emplace") && cxxname.IsConstructor(f.Name()) {
+// blockBuiltBy returns the class of the block that make_shared allocates, if a function is its constructor.
+func blockBuiltBy(function string) string {
+	_, class := cxxname.StandardClass(function)
+	if (class == "_Sp_counted_ptr_inplace" || class == "__shared_ptr_emplace") && cxxname.IsConstructor(function) {
 		return class
 	}
 	return ""
@@ -17,7 +17,7 @@ func (f *Function) sharedBlock() string {
 // checkShared checks a make_shared that is not inlined. The block then passes through a guard object on its way
 // from the allocator to its constructor, so the two are paired by the block's class.
 func (c *checker) checkShared(f *Function, call *track.Call, constructor *Function, block string) {
-	o := Object{Name: "make_shared", Exact: true, In: f, PC: call.PC, First: constructor}
+	o := Object{Name: "make_shared", Exact: true, In: f, PC: call.PC}
 	if o.Size = c.allocatedBy(f, block, map[*Function]bool{}); o.Size == 0 {
 		return
 	}
@@ -31,7 +31,7 @@ func (c *checker) checkShared(f *Function, call *track.Call, constructor *Functi
 func (c *checker) allocatedBy(f *Function, block string, seen map[*Function]bool) (size uint32) {
 	for i := 0; size == 0 && c.isCharted(f) && i < len(f.chart.Calls); i++ {
 		callee := c.callee(f.Code, &f.chart.Calls[i])
-		if callee == nil || seen[callee] || !cxxname.MayMention(callee.Name(), block) || callee.sharedBlock() != "" ||
+		if callee == nil || seen[callee] || !cxxname.MayMention(callee.Name(), block) || callee.buildsShared ||
 			!callee.isStandard() {
 			continue
 		}
@@ -46,7 +46,7 @@ func (c *checker) allocatedBy(f *Function, block string, seen map[*Function]bool
 }
 
 func (f *Function) allocates(block string) bool {
-	if !cxxname.MayMention(f.Name(), "allocate") || cxxname.Parse(f.Name()).Last() != "allocate" {
+	if !cxxname.MayMention(f.Name(), cxxname.Spelled("allocate")) || cxxname.Parse(f.Name()).Last() != "allocate" {
 		return false
 	}
 	_, forBlock := cxxname.Parse(f.Name()).Signature().Mention(block)
@@ -57,7 +57,7 @@ func (f *Function) allocates(block string) bool {
 // count or a size depends on its version, so they are followed to the end.
 func (c *checker) asked(f *Function, seen map[*Function]bool, given ...track.Value) (size uint32) {
 	seen[f] = true
-	chart := f.charter.Chart(f.Entry, given...)
+	chart := f.newChart(given...)
 	for i := 0; size == 0 && chart != nil && i < len(chart.Calls); i++ {
 		call := &chart.Calls[i]
 		number, known := call.Arguments[0].Size()

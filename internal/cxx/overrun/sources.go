@@ -56,8 +56,18 @@ type unitCode struct {
 
 type unit struct {
 	*die.Unit
-	functions    map[uint64]die.Ref // by the start of each range; nil until it is needed
+	*unitIndex // nil until it is needed
+}
+
+// unitIndex serves all workers, each of which has the unit open for itself.
+type unitIndex struct {
+	functions    map[uint64]die.Ref // by the start of each range
 	declarations map[string]die.Ref // of the functions that have a result, by symbol
+}
+
+type unitPlace struct {
+	file *object.File
+	root die.Ref
 }
 
 // Covers reports whether a function is the client's.
@@ -132,20 +142,20 @@ func (c *checker) open(file *object.File) *debugFile {
 
 // describe returns what DWARF says of the function that makes a call, or nil.
 func (c *checker) describe(f *Function, pc uint64) *described {
-	if f.described == nil {
-		f.described = c.findDescription(f)
+	if c.described == nil {
+		c.described = c.findDescription(f)
 	}
-	if f.described.debugFile == nil || !f.holds(pc) {
+	if c.described.debugFile == nil || !f.holds(pc) {
 		return nil
 	}
-	f.described.pc = f.described.entry + pc - f.Entry
-	return f.described
+	c.described.pc = c.described.entry + pc - f.Entry
+	return c.described
 }
 
 // findDescription returns an empty description for a function that has none.
 func (c *checker) findDescription(f *Function) *described {
 	d := &described{}
-	file, entry := c.Origin(f.Entry)
+	file, entry := c.sources.Origin(f.Entry)
 	if file == nil {
 		return d
 	}
@@ -155,8 +165,8 @@ func (c *checker) findDescription(f *Function) *described {
 		return d
 	}
 	u := debug.code[after-1].unit
-	if u.functions == nil {
-		u.index()
+	if u.unitIndex == nil {
+		u.unitIndex = c.indexes.Get(unitPlace{file, u.Root.At}, func() *unitIndex { return indexOf(u.Unit) })
 	}
 	if debug.Read(u.functions[entry], &d.function) {
 		d.debugFile, d.unit, d.entry = debug, u, entry
@@ -166,11 +176,11 @@ func (c *checker) findDescription(f *Function) *described {
 	return d
 }
 
-func (u *unit) index() {
-	u.functions, u.declarations = map[uint64]die.Ref{}, map[string]die.Ref{}
+func indexOf(of *die.Unit) *unitIndex {
+	u := &unitIndex{map[uint64]die.Ref{}, map[string]die.Ref{}}
 	var e die.Entry
 	inStandard := false
-	for w, enter := u.Root.Walk(), false; w.Step(enter); {
+	for w, enter := of.Root.Walk(), false; w.Step(enter); {
 		inStandard = inStandard && w.Depth > 0
 		switch enter = w.Tag() == dwarf.TagNamespace; {
 		case enter && w.Depth == 0 && w.Read(&e):
@@ -190,4 +200,5 @@ func (u *unit) index() {
 			}
 		}
 	}
+	return u
 }

@@ -50,6 +50,9 @@ func (code *Code) startsTable(addr uint64) bool {
 	if uint64(len(file.From(addr))) < code.tableHeader()+word || file.PointerAt(addr) != (object.Pointer{}) {
 		return false
 	}
+	if symbol := code.names.Covering(addr); symbol != nil && cxxname.KindOf(symbol.Name) == cxxname.Table {
+		return true
+	}
 	info := file.PointerAt(addr + word)
 	switch {
 	case info.Symbol != "":
@@ -59,8 +62,7 @@ func (code *Code) startsTable(addr uint64) bool {
 		text, _ := object.CString(file.From(name.Addr), 0)
 		return cxxname.KindOf(name.Symbol) == cxxname.TypeName || cxxname.IsClassName(text)
 	}
-	symbol := code.names.Covering(addr) // without type information, only a name can tell
-	return symbol != nil && cxxname.KindOf(symbol.Name) == cxxname.Table
+	return false
 }
 
 // searchTable goes through the functions of a virtual table, up to the first entry that is none.

@@ -1,0 +1,160 @@
+package overrun
+
+import (
+	"sync"
+
+	"linkonce/internal/arch/track"
+	"linkonce/internal/object"
+	"linkonce/internal/swift/mangling"
+	"linkonce/internal/work"
+)
+
+// survey is what all workers share while they follow one client.
+type survey struct {
+	Client
+	sources  *Sources
+	pool     *work.Pool
+	image    *track.Image
+	names    *object.File // has its symbols
+	indexes  work.Memo[unitPlace, *unitIndex]
+	checkers []*checker // by worker
+}
+
+// checker is the state of one worker.
+type checker struct {
+	*survey
+	Result   // of the current batch
+	atlas    *track.Atlas
+	code     *Code
+	codes    map[*object.File]*Code
+	debug    map[*object.File]*debugFile
+	answered []*Function // in the current batch
+	searches []*search   // by depth of call, for reuse
+	own
+	latest described // its memory serves the next
+	depth  int
+	round  round
+}
+
+// own is what is known of the function whose own objects are being checked. Each part is nil until it is needed.
+type own struct {
+	uses      map[track.Value]int // how many steps use each base
+	described *described
+	unwinding *track.Chart
+}
+
+func newSurvey(pool *work.Pool, client Client, sources *Sources) *survey {
+	all := &survey{
+		Client: client, sources: sources, pool: pool, image: track.NewImage(client.Binary, isLibrary),
+		names: client.Binary, checkers: make([]*checker, pool.Workers()),
+	}
+	if debug := client.Link.Debug; debug != nil && len(debug.Symbols) > len(client.Binary.Symbols) {
+		all.names = debug
+	}
+	return all
+}
+
+var atlases = sync.Pool{New: func() any { return new(track.Atlas) }}
+
+// Tests change these.
+var (
+	// batchSize is the code that one batch starts from. Each searches the common callees again, so it is not small.
+	batchSize uint64 = 1 << 20
+	// mostCharted is the number of steps from which a worker gives up its charts, so that memory stays bounded.
+	mostCharted = 1 << 17
+)
+
+// batch returns what a worker finds. It keeps only charts from the batch before, and no answers: in a recursion those
+// depend on where it was entered, and so they would on the number of workers.
+func (all *survey) batch(worker int, do func(*checker)) *Result {
+	c := all.checkers[worker]
+	if c == nil {
+		c = &checker{survey: all, atlas: atlases.Get().(*track.Atlas), debug: map[*object.File]*debugFile{}}
+		all.checkers[worker] = c
+	}
+	c.makeRoom()
+	c.Result = Result{}
+	do(c)
+	if len(c.Overruns) > 0 { // they keep their functions as those are now
+		c.dropCharts()
+	}
+	c.dropAnswers()
+	for file := range c.debug {
+		file.ReleaseDebug()
+	}
+	return new(c.Result)
+}
+
+func (c *checker) makeRoom() {
+	if c.code == nil || c.atlas.Steps() > mostCharted {
+		c.dropCharts()
+		c.code = c.newCode(c.image, c.names)
+		c.code.charter = c.image.NewCharter(c.atlas)
+	}
+}
+
+func (c *checker) dropAnswers() {
+	for _, f := range c.answered {
+		f.reaches, f.returns, f.returnsKnown = nil, track.Unknown, false
+	}
+	c.answered = c.answered[:0]
+	for _, code := range c.codes {
+		for _, f := range code.imports {
+			if f != nil {
+				f.setName(f.ownName(f.IndexOf(f.Entry)))
+			}
+		}
+		clear(code.imports)
+		clear(code.tables)
+	}
+}
+
+func (c *checker) dropCharts() {
+	for _, code := range c.codes {
+		code.charter, code.pages, code.strays, code.imports = nil, nil, nil, nil // an overrun outlives the check
+	}
+	c.atlas.Clear()
+	c.code, c.codes = nil, map[*object.File]*Code{}
+}
+
+func (all *survey) close() {
+	all.Binary.Release(all.Binary.Data)
+	for _, c := range all.checkers {
+		if c != nil {
+			c.dropCharts()
+			atlases.Put(c.atlas)
+		}
+	}
+}
+
+// inBatches visits the client's functions that can hand an object on, and returns the results in order of address.
+func (all *survey) inBatches(visit func(*checker, *Function)) []*Result {
+	var batches [][]uint64
+	for starts, from, i := all.image.Starts(), 0, 1; from < len(starts); i++ {
+		if i == len(starts) || starts[i]-starts[from] >= batchSize {
+			batches, from = append(batches, starts[from:i]), i
+		}
+	}
+	parts := make([]*Result, len(batches))
+	all.pool.Each(len(batches), func(worker, i int) {
+		parts[i] = all.batch(worker, func(c *checker) {
+			for _, entry := range batches[i] {
+				if f := c.code.function(entry); c.isFollowed(f) {
+					visit(c, f)
+				}
+			}
+		})
+	})
+	if all.pool.Context.Err() != nil {
+		return nil
+	}
+	return parts
+}
+
+// isFollowed charts a function, unless it calls nothing or is Swift's, which makes no C objects.
+func (c *checker) isFollowed(f *Function) bool {
+	if c.pool.Context.Err() != nil || !f.NearCode(f.Entry) || mangling.Is(f.Name()) {
+		return false
+	}
+	return (f.charted || !f.IsLeaf(f.Entry)) && c.isCharted(f)
+}
