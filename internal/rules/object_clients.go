@@ -21,8 +21,13 @@ var objectSizes = &run.Analysis[*overrun.Result]{
 		if holder, image := programOf(s); image != nil {
 			return objectsOnce(holder, image, func() *link.Link { return s.Link })
 		}
-		return overrun.Check(s.Pool, linkClient(s))
+		return follow(s, linkClient(s), nil)
 	},
+}
+
+func follow(s *run.Subject, client overrun.Client, libraries any) *overrun.Result {
+	client.Shares, client.Libraries = len(s.Subjects) > 1, libraries
+	return overrun.Check(s.Pool, client)
 }
 
 // imageSizes follows the images of a program side by side. Those that have a link are left to that.
@@ -91,19 +96,20 @@ var imageObjects object.Memo[*work.Memo[fileList, *overrun.Result]]
 
 // objectsOnce follows an image once for all the programs that load it alike.
 func objectsOnce(s *run.Subject, image *link.Image, made func() *link.Link) *overrun.Result {
-	var reached fileList
-	if image.Plugin || image == s.Program.Executable {
-		reached.file = s.Program.Executable.File
-	}
+	var libraries fileList
 	for _, library := range image.Libraries {
 		if library != nil {
-			reached = fileList{library.File, reached}
+			libraries = fileList{library.File, libraries}
 		}
+	}
+	reached := libraries
+	if image.Plugin || image == s.Program.Executable {
+		reached = fileList{s.Program.Executable.File, libraries}
 	}
 	known := imageObjects.Get(image.File, func() *work.Memo[fileList, *overrun.Result] {
 		return new(work.Memo[fileList, *overrun.Result])
 	})
-	return known.Get(reached, func() *overrun.Result { return overrun.Check(s.Pool, imageClient(s, image, made())) })
+	return known.Get(reached, func() *overrun.Result { return follow(s, imageClient(s, image, made()), libraries) })
 }
 
 func imageClient(s *run.Subject, image *link.Image, made *link.Link) overrun.Client {

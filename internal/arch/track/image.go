@@ -32,8 +32,8 @@ type Image struct {
 	stretchBits  int
 	// StartsMissing is set for ELF, whose unwind tables leave out the functions that have no stack frame.
 	StartsMissing bool
-	library       map[uint64]string // library functions where they are linked in, and an object's imports
-	names         func() []string   // of the starts
+	library       map[uint64]string       // library functions where they are linked in, and an object's imports
+	names         func() []*object.Symbol // of the starts
 	imports       work.Memo[uint64, string]
 }
 
@@ -220,15 +220,15 @@ func (im *Image) Describe(access Access) string {
 // Starts returns the known entries of functions, in order.
 func (im *Image) Starts() []uint64 { return im.starts }
 
-// NameOf returns the first symbol at one of the Starts, or "".
-func (im *Image) NameOf(index int) string { return im.names()[index] }
+// SymbolOf returns the first symbol at one of the Starts, or nil.
+func (im *Image) SymbolOf(index int) *object.Symbol { return im.names()[index] }
 
-func (im *Image) nameStarts() []string {
-	names := make([]string, len(im.starts))
+func (im *Image) nameStarts() []*object.Symbol {
+	names := make([]*object.Symbol, len(im.starts))
 	for i := range slices.Backward(im.File.Symbols) {
 		if s := &im.File.Symbols[i]; s.Defined() && !s.Is(object.Label) && im.NearCode(s.Addr) {
 			if at, found := im.searchStarts(s.Addr); found {
-				names[at] = s.Name
+				names[at] = s
 			}
 		}
 	}

@@ -42,7 +42,7 @@ type expectation struct {
 
 // expectations returns those of every unit. Each entry is decoded once, however many searches ask.
 func expectations(s *meet.Scope, n *Notes) []expectation {
-	if !slices.ContainsFunc(slices.Concat(s.Compared(), s.Others), isPrebuilt) {
+	if !hasPrebuilt(s) {
 		return nil
 	}
 	return decodeExpectations(s, n, searchAll(s.Pool, n, s.Units, func(u *facts.Unit, _ *Notes) []expectation {
@@ -63,6 +63,10 @@ func decodeExpectations(s *meet.Scope, n *Notes, all []expectation) []expectatio
 // isPrebuilt leaves out the libraries of the languages themselves, whose names change when their types do.
 func isPrebuilt(u *facts.Unit) bool {
 	return !u.IsRuntime && !u.Debug().HasTypes && (u.Symbols().HasC || u.Symbols().HasCXX)
+}
+
+func hasPrebuilt(s *meet.Scope) bool {
+	return slices.ContainsFunc(slices.Concat(s.Compared(), s.Others), isPrebuilt)
 }
 
 func expectationsOf(s *meet.Scope, user *facts.Unit) (found []expectation) {

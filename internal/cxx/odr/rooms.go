@@ -116,10 +116,12 @@ func Misallocated(scope *meet.Scope, allocations []Allocation) Result[*TypeConfl
 			}
 		}
 	}
-	prebuilt := filtered(slices.Concat(scope.Compared(), scope.Others), isPrebuilt)
+	if !hasPrebuilt(scope) {
+		allocations = nil
+	}
 	for _, a := range allocations {
-		if key := facts.OwnerKey(a.Constructor); key != 0 && conflicts[key] == nil {
-			if c := s.freedOtherwise(a, key, prebuilt); c != nil {
+		if key := facts.OwnerKey(a.Constructor); conflicts[key] == nil {
+			if c := s.freedOtherwise(a, key); c != nil {
 				conflicts[key] = c
 			}
 		}
@@ -137,31 +139,31 @@ func (a Allocation) mayBeHolder(client *facts.Unit, size uint64) bool {
 const mayBeAggregate = "the block may also be meant for an aggregate that starts with it"
 
 // freedOtherwise compares an allocation with the size that a prebuilt library's destructor gives back.
-func (s *typeSearch) freedOtherwise(a Allocation, key uint64, prebuilt []*facts.Unit) *TypeConflict {
-	for _, library := range prebuilt {
-		destructor, size := library.FreedSize(key)
-		if size == 0 || size == a.Size {
-			continue
-		}
-		client := a.Unit()
-		if client == nil || !client.Debug().HasTypes || client.Debug().Describes(key) ||
-			s.Definer(client, a.Constructor) != library || a.Size > size && a.mayBeHolder(client, size) {
-			continue
-		}
-		class := strings.Join(cxxname.Parse(a.Constructor).Owner(), "::")
-		named := &TypeVariant{Layout: &facts.Layout{Type: facts.Type{Text: class, Stem: class, Key: key}}}
-		c := &TypeConflict{LayoutVerdict: compare.At(compare.InRoom, nil, nil), Shared: a.Constructor}
-		c.Variants = []*TypeVariant{
-			undescribed(named, library, fmt.Sprintf("not described, with %d bytes", size),
-				"from delete in "+symname.Readable(destructor.Symbol.Name)),
-			a.variant(named, client),
-		}
-		if a.Size > size {
-			c.Verdict = compare.Differs(compare.Likely, mayBeAggregate)
-		}
-		return c
+func (s *typeSearch) freedOtherwise(a Allocation, key uint64) *TypeConflict {
+	client := a.Unit()
+	if client == nil || !client.Debug().HasTypes {
+		return nil
 	}
-	return nil
+	library := s.Definer(client, a.Constructor)
+	if library == nil || !isPrebuilt(library) {
+		return nil
+	}
+	destructor, size := library.FreedSize(key)
+	if size == 0 || size == a.Size || client.Debug().Describes(key) || a.Size > size && a.mayBeHolder(client, size) {
+		return nil
+	}
+	class := strings.Join(cxxname.Parse(a.Constructor).Owner(), "::")
+	named := &TypeVariant{Layout: &facts.Layout{Type: facts.Type{Text: class, Stem: class, Key: key}}}
+	c := &TypeConflict{LayoutVerdict: compare.At(compare.InRoom, nil, nil), Shared: a.Constructor}
+	c.Variants = []*TypeVariant{
+		undescribed(named, library, fmt.Sprintf("not described, with %d bytes", size),
+			"from delete in "+symname.Readable(destructor.Symbol.Name)),
+		a.variant(named, client),
+	}
+	if a.Size > size {
+		c.Verdict = compare.Differs(compare.Likely, mayBeAggregate)
+	}
+	return c
 }
 
 func (a Allocation) variant(of *TypeVariant, client *facts.Unit) *TypeVariant {

@@ -12,12 +12,14 @@ import (
 // survey is what all workers share while they follow one client.
 type survey struct {
 	Client
-	sources  *Sources
-	pool     *work.Pool
-	image    *track.Image
-	names    *object.File // has its symbols
-	indexes  work.Memo[unitPlace, *unitIndex]
-	checkers []*checker // by worker
+	sources   *Sources
+	pool      *work.Pool
+	image     *track.Image
+	names     *object.File // has its symbols
+	indexes   work.Memo[unitPlace, *unitIndex]
+	settled   []bool // by function, where there is a precedent
+	inherited *precedent
+	checkers  []*checker // by worker
 }
 
 // checker is the state of one worker.
@@ -130,10 +132,16 @@ func (all *survey) close() {
 // inBatches visits the client's functions that can hand an object on, and returns the results in order of address.
 func (all *survey) inBatches(visit func(*checker, *Function)) []*Result {
 	var batches [][]uint64
-	for starts, from, i := all.image.Starts(), 0, 1; from < len(starts); i++ {
-		if i == len(starts) || starts[i]-starts[from] >= batchSize {
-			batches, from = append(batches, starts[from:i]), i
+	size, starts := batchSize, all.image.Starts()
+	for i, entry := range starts {
+		if all.settled != nil && all.settled[i] {
+			continue
 		}
+		if size >= batchSize {
+			batches, size = append(batches, nil), 0
+		}
+		batches[len(batches)-1] = append(batches[len(batches)-1], entry)
+		size += starts[min(i+1, len(starts)-1)] - entry
 	}
 	parts := make([]*Result, len(batches))
 	all.pool.Each(len(batches), func(worker, i int) {

@@ -2,6 +2,7 @@ package overrun
 
 import (
 	"linkonce/internal/arch/track"
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
@@ -85,8 +86,8 @@ func (code *Code) function(entry uint64) *Function {
 
 // ownName returns the first symbol of the function, given the index of the start that it lies after.
 func (f *Function) ownName(index int) string {
-	if index >= 0 && f.Starts()[index] == f.Entry && f.names == f.File {
-		return f.NameOf(index)
+	if index >= 0 && f.Starts()[index] == f.Entry && f.names == f.File && f.SymbolOf(index) != nil {
+		return f.SymbolOf(index).Name
 	}
 	for symbol := range f.names.At(f.Entry) {
 		return symbol.Name
@@ -116,6 +117,7 @@ func (c *checker) isCharted(f *Function) bool {
 	}
 	if f.chart == nil || f.chart.Partial {
 		c.gap(tooLarge)
+		c.unsettled = append(c.unsettled, f)
 	}
 	return f.chart != nil
 }
@@ -149,6 +151,9 @@ func (c *checker) imported(from *Code, name string) *Function {
 	f, known := from.imports[name]
 	if known {
 		return f
+	}
+	if from.library != nil {
+		c.asked = append(c.asked, facts.NameKey(name))
 	}
 	if file, addr := c.resolve(from, name); file != nil {
 		f = c.codeOf(file).function(addr)

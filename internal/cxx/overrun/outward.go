@@ -1,95 +1,42 @@
 package overrun
 
 import (
-	"cmp"
-	"slices"
-
 	"linkonce/internal/arch/track"
 	"linkonce/internal/cxxname"
-	"linkonce/internal/object"
 )
 
 // outward finds the functions of a library from which a pointer can get to another image. It starts with those that
 // name an import, and goes on to the callers of each that hands on one of its own arguments.
 type outward struct {
 	*checker
-	leads           map[uint64]lead
-	callers         []int32 // by function: the latest of its edges, counted from 1
-	edges           []edge
+	callers         *callers
 	queued, checked []bool   // by function
 	handed          []uint16 // likewise: a bit for each argument that it hands on
 	pending         []int
 }
 
-// lead is what an address in a stub or in data stands for.
-type lead struct {
-	away bool
-	home uint64 // the image's own function
-}
-
-type edge struct {
-	caller, next int32
-	jumps        bool
-}
-
 // checkOutward checks only those functions.
 func (c *checker) checkOutward() {
-	starts := c.image.Starts()
-	o := &outward{
-		checker: c, leads: map[uint64]lead{},
-		callers: make([]int32, len(starts)),
-		queued:  make([]bool, len(starts)), checked: make([]bool, len(starts)), handed: make([]uint16, len(starts)),
-	}
-	for i, entry := range starts {
-		if c.image.NearCode(entry) && !c.image.IsStub(entry) {
-			c.image.Targets(entry, func(to uint64, jumps bool) { o.addEdge(i, to, jumps) })
-		}
-	}
+	count := len(c.image.Starts())
+	o := &outward{checker: c, queued: make([]bool, count), checked: make([]bool, count), handed: make([]uint16, count)}
+	o.callers = findCallers(c.image, nil, o.leadAt, o.queue)
 	for ; len(o.pending) > 0; o.pending = o.pending[1:] {
 		c.makeRoom()
 		o.visit(o.pending[0])
-	}
-	slices.SortStableFunc(c.Allocations, func(a, b Allocation) int { return cmp.Compare(a.Entry, b.Entry) })
-}
-
-func (o *outward) addEdge(from int, to uint64, jumps bool) {
-	if o.image.IsStub(to) || !o.image.NearCode(to) && o.image.Holds(to, object.Pointers) {
-		l, known := o.leads[to]
-		if !known {
-			l = o.leadAt(to)
-			o.leads[to] = l
-		}
-		if to, jumps = l.home, false; l.away {
-			o.queue(from)
-		}
-	}
-	if !o.image.NearCode(to) {
-		return
-	}
-	// Only a cold part is entered in its middle, and that lies far from its function.
-	const near = 1 << 8
-	starts := o.image.Starts()
-	if callee := o.image.IndexOf(to); callee >= 0 &&
-		(starts[callee] == to || jumps && callee != from && (to < starts[from]-near || callee > from+near/4)) {
-		if last := o.callers[callee]; last != 0 && o.edges[last-1] == (edge{int32(from), o.edges[last-1].next, jumps}) {
-			return
-		}
-		o.edges = append(o.edges, edge{int32(from), o.callers[callee], jumps})
-		o.callers[callee] = int32(len(o.edges))
 	}
 }
 
 func (o *outward) leadAt(addr uint64) lead {
 	name, header := o.image.ImportAt(addr), int64(o.code.tableHeader())
 	if cxxname.KindOf(name) == cxxname.Table {
-		return lead{away: o.isDeletedAway(track.Fetched(addr, uint64(header)))}
+		return lead{matters: o.isDeletedAway(track.Fetched(addr, uint64(header)))}
 	} else if f := o.imported(o.code, name); f != nil && f.Code == o.code {
 		return lead{home: f.Entry}
 	} else if f != nil {
-		return lead{away: f.mayConstruct || o.handedBy(f) != 0}
+		return lead{matters: f.mayConstruct || o.handedBy(f) != 0}
 	}
 	table := track.Number(int64(addr))
-	return lead{away: o.isDeletedAway(table) || o.isDeletedAway(table.Plus(header))}
+	return lead{matters: o.isDeletedAway(table) || o.isDeletedAway(table.Plus(header))}
 }
 
 func (o *outward) isDeletedAway(table track.Value) bool {
@@ -134,10 +81,9 @@ func (o *outward) visit(index int) {
 	}
 	called := o.handed[index] != before
 	o.checked[index] = true
-	for at := o.callers[index]; at != 0; at = o.edges[at-1].next {
-		e := o.edges[at-1]
-		if called || !o.checked[e.caller] && (e.jumps || f.charter.IsOutlined(f.Entry)) {
-			o.queue(int(e.caller))
+	for caller, jumps := range o.callers.of(index) {
+		if called || !o.checked[caller] && (jumps || f.charter.IsOutlined(f.Entry)) {
+			o.queue(caller)
 		}
 	}
 }

@@ -35,6 +35,9 @@ type Client struct {
 	Resolve func(from *object.File, name string) (*object.File, uint64)
 	// Outward says that only the objects that it hands to other images are of interest.
 	Outward bool
+	// Shares says that other links of the run may have its objects. Libraries is equal where those load the same.
+	Shares    bool
+	Libraries any
 }
 
 // Storage is where an object lives.
@@ -85,6 +88,9 @@ type Result struct {
 	Causes      []*Cause // of the overruns
 	Gaps        []string // what was not looked at, and why
 	*Sources
+
+	unsettled []*Function // have an overrun or a gap
+	asked     []uint64    // the names that libraries looked up
 }
 
 // The gaps.
@@ -110,6 +116,13 @@ func Check(pool *work.Pool, client Client) *Result {
 	if len(all.names.Symbols) == 0 {
 		result.gap(noNames)
 	}
+	var keys []uint64
+	if all.hasPeers() {
+		keys = all.functionKeys()
+		if p := all.findPrecedent(); p != nil {
+			result.Allocations = all.inherit(p, keys)
+		}
+	}
 	var parts []*Result
 	if client.Outward {
 		parts = []*Result{all.batch(0, (*checker).checkOutward)}
@@ -119,10 +132,13 @@ func Check(pool *work.Pool, client Client) *Result {
 		parts = all.inBatches((*checker).checkFunction)
 	}
 	for _, part := range parts {
-		result.Allocations = append(result.Allocations, part.Allocations...)
-		result.Overruns = append(result.Overruns, part.Overruns...)
-		result.gap(part.Gaps...)
+		result.add(part)
 	}
+	object.SortByAddress(result.Allocations, func(a Allocation) uint64 { return a.Entry })
+	if keys != nil {
+		all.setPrecedent(result, keys)
+	}
+	all.settled, result.unsettled, result.asked = nil, nil, nil
 	all.findAskers(result.Overruns)
 	result.Causes = byCause(result.Overruns)
 	return result
@@ -153,7 +169,15 @@ func Opaque(objects []*object.File) []*object.File {
 	})
 }
 
-func (c *checker) addOverrun(o Object) { c.Overruns = append(c.Overruns, &o) }
+func (r *Result) add(more *Result) {
+	r.Allocations, r.Overruns = append(r.Allocations, more.Allocations...), append(r.Overruns, more.Overruns...)
+	r.unsettled, r.asked = append(r.unsettled, more.unsettled...), append(r.asked, more.asked...)
+	r.gap(more.Gaps...)
+}
+
+func (c *checker) addOverrun(o Object) {
+	c.Overruns, c.unsettled = append(c.Overruns, &o), append(c.unsettled, o.In)
+}
 
 func (r *Result) gap(reasons ...string) {
 	r.Gaps = slices.Compact(slices.Sorted(slices.Values(append(r.Gaps, reasons...))))

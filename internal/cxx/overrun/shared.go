@@ -36,7 +36,7 @@ func (c *checker) allocatedBy(f *Function, block string, seen map[*Function]bool
 			continue
 		}
 		if seen[callee] = true; callee.allocates(block) {
-			size = c.asked(callee, map[*Function]bool{}, track.Unknown, track.Number(1))
+			size = c.askedFor(callee, map[*Function]bool{}, track.Unknown, track.Number(1))
 		}
 		if size == 0 {
 			size = c.allocatedBy(callee, block, seen)
@@ -53,9 +53,9 @@ func (f *Function) allocates(block string) bool {
 	return forBlock
 }
 
-// asked returns what a function asks operator new for when it is given some numbers. Whether libc++'s helpers take a
+// askedFor returns what a function asks operator new for when it is given some numbers. Whether libc++'s helpers take a
 // count or a size depends on its version, so they are followed to the end.
-func (c *checker) asked(f *Function, seen map[*Function]bool, given ...track.Value) (size uint32) {
+func (c *checker) askedFor(f *Function, seen map[*Function]bool, given ...track.Value) (size uint32) {
 	seen[f] = true
 	chart := f.newChart(given...)
 	for i := 0; size == 0 && chart != nil && i < len(chart.Calls); i++ {
@@ -65,7 +65,7 @@ func (c *checker) asked(f *Function, seen map[*Function]bool, given ...track.Val
 			return number
 		}
 		if callee := c.callee(f.Code, call); known && callee != nil && !seen[callee] && callee.isStandard() {
-			size = c.asked(callee, seen, call.Arguments[0])
+			size = c.askedFor(callee, seen, call.Arguments[0])
 		}
 	}
 	return size

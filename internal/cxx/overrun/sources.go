@@ -16,7 +16,7 @@ import (
 type Sources struct {
 	client     Client
 	describers func() []*object.File
-	functions  func() map[string][]link.Copy // of the link's objects, by name
+	functions  func() map[string][]link.Copy // of the link's objects, by name, but for the link-once ones
 }
 
 func newSources(client Client) *Sources {
@@ -31,7 +31,7 @@ func newSources(client Client) *Sources {
 			byName := map[string][]link.Copy{}
 			for _, file := range client.Link.Objects {
 				for i := range file.Symbols {
-					if symbol := &file.Symbols[i]; file.IsCode(symbol) && !symbol.Is(object.Label) {
+					if symbol := &file.Symbols[i]; !symbol.LinkOnce() && file.IsCode(symbol) && !symbol.Is(object.Label) {
 						byName[symbol.Name] = append(byName[symbol.Name], link.Copy{File: file, Symbol: symbol})
 					}
 				}
@@ -104,7 +104,12 @@ func (s *Sources) copiesAt(addr uint64) (copies []link.Copy, linked *object.Symb
 	if linked = s.client.Binary.Covering(addr); linked == nil {
 		return nil, nil
 	}
-	if copies = s.functions()[linked.Name]; len(copies) > 1 {
+	if group := s.client.Link.Group(linked.Name); group != nil {
+		copies = group.Copies
+	} else {
+		copies = s.functions()[linked.Name]
+	}
+	if len(copies) > 1 {
 		copies, _ = s.client.Link.Matching(copies, s.client.Binary, linked) // other rules report damage
 	}
 	return copies, linked
