@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/cxx/excuse"
@@ -24,22 +25,45 @@ func SamePlace(a, b *facts.Definition) bool {
 // BothSystem reports whether two definitions are both in the system's headers.
 func BothSystem(a, b *facts.Definition) bool { return isSystem(a.Source) && isSystem(b.Source) }
 
-// Places compares where two definitions of a name are written. Different text is Proven, and the same text in two
-// places is Possible. Where the text is gone, two lines are Likely, and two versions of one header are Unknown.
+// Place is where a function is written. Its text is read once, however many others it is compared with.
+type Place struct {
+	*facts.Definition
+	name     *cxxname.Name
+	isSystem bool
+	read     func() (digest, body string)
+}
+
+// PlaceOf returns the place of a definition of a name.
+func PlaceOf(name string, d *facts.Definition, texts *ctext.Reader) Place {
+	parsed := cxxname.Parse(name)
+	return Place{d, parsed, isSystem(d.Source), sync.OnceValues(func() (string, string) {
+		text := texts.Text(d.File, d.Source)
+		return cmp.Or(d.Source.MD5, text.MD5), text.Body(int(d.Line), parsed.Last())
+	})}
+}
+
+// Places is Place.Against for two definitions that are compared with no other.
 func Places(name string, a, b *facts.Definition, texts *ctext.Reader) Verdict {
-	sameBase := filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path)
-	switch {
-	case SamePlace(a, b):
+	if SamePlace(a, b) {
 		return Verdict{}
-	case BothSystem(a, b), sameBase && cxxname.Parse(name).Origin == cxxname.Standard:
+	}
+	return PlaceOf(name, a, texts).Against(PlaceOf(name, b, texts))
+}
+
+// Against compares where two definitions of a name are written. Different text is Proven, and the same text in two
+// places is Possible. Where the text is gone, two lines are Likely, and two versions of one header are Unknown.
+func (a Place) Against(b Place) Verdict {
+	switch {
+	case SamePlace(a.Definition, b.Definition):
+		return Verdict{}
+	case a.isSystem && b.isSystem,
+		a.name.Origin == cxxname.Standard && filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path):
 		return Excused(excuse.SystemHeader)
 	}
-	textA, textB := texts.Text(a.File, a.Source), texts.Text(b.File, b.Source)
-	digestA, digestB := cmp.Or(a.Source.MD5, textA.MD5), cmp.Or(b.Source.MD5, textB.MD5)
-	own := cxxname.Parse(name).Last()
-	ours, theirs := textA.Body(int(a.Line), own), textB.Body(int(b.Line), own)
+	digestA, ours := a.read()
+	digestB, theirs := b.read()
 	atHand := ours != "" && theirs != ""
-	switch oneLine := OnOneLine(a, b); {
+	switch oneLine := OnOneLine(a.Definition, b.Definition); {
 	case a.Line == b.Line && digestA != "" && digestA == digestB, oneLine && atHand && ours == theirs,
 		oneLine && !atHand && (digestA == "" || digestB == ""):
 		return Excused(excuse.OneHeader)

@@ -68,8 +68,27 @@ func compareDefinitions(s *meet.Scope, n *Notes, copies []facts.Copy) *Definitio
 			n.failed(err)
 			return key{d.Source.Path, d.Source.MD5, d.Line, digest, c.Build()}
 		})
+	written := mapped(variants, func(v []facts.Copy) compare.Place {
+		return compare.PlaceOf(name, v[0].Written(), s.Texts)
+	})
+	code, proven := map[[4]uint64]compare.Verdict{}, false
 	found := surest(n, name, variants, func(i, j int) compare.Verdict {
-		return judgeDefinitions(s, n, variants[i][0], variants[j][0])
+		a, b := variants[i][0], variants[j][0]
+		places := written[i].Against(written[j])
+		if proven && places.IsDifferent() && hasCode(a) && hasCode(b) { // it only sorts the rest into sets
+			return places
+		}
+		v := judgeDefinitions(s, a, b, places, func() compare.Verdict {
+			ours, _ := a.Digest() // damage is noted above
+			theirs, _ := b.Digest()
+			pair := [4]uint64{ours, a.Build(), theirs, b.Build()}
+			if _, known := code[pair]; !known {
+				code[pair] = rivalBodies(n, a, b).Verdict
+			}
+			return code[pair]
+		})
+		proven = proven || v.Certainty == compare.Proven
+		return v
 	})
 	if found.sets == nil {
 		return nil
@@ -79,8 +98,9 @@ func compareDefinitions(s *meet.Scope, n *Notes, copies []facts.Copy) *Definitio
 }
 
 // judgeDefinitions weighs where two functions are written together with what their code shows.
-func judgeDefinitions(s *meet.Scope, n *Notes, a, b facts.Copy) compare.Verdict {
-	places := compare.Places(a.Symbol.Name, a.Written(), b.Written(), s.Texts)
+func judgeDefinitions(
+	s *meet.Scope, a, b facts.Copy, places compare.Verdict, bodies func() compare.Verdict,
+) compare.Verdict {
 	if places.Outcome == compare.Same {
 		return places
 	}
@@ -90,16 +110,18 @@ func judgeDefinitions(s *meet.Scope, n *Notes, a, b facts.Copy) compare.Verdict 
 		}
 		return places.Lowered(compare.Likely, nil)
 	}
-	code := rivalBodies(n, a, b)
+	code := bodies()
 	// Unoptimized, one compiler makes the same code of the same meaning.
 	proven := code.Certainty == compare.Proven ||
 		code.Certainty == compare.Likely && !a.IsOptimized() && !b.IsOptimized()
-	text, line := s.Texts.Text(a.File, a.Written().Source), int(a.Written().Line)
-	byMacro := text.IsPasted(line, cxxname.Parse(a.Symbol.Name).Last()) && !text.OpensBlock(line)
+	byMacro := func() bool {
+		text, line := s.Texts.Text(a.File, a.Written().Source), int(a.Written().Line)
+		return text.IsPasted(line, cxxname.Parse(a.Symbol.Name).Last()) && !text.OpensBlock(line)
+	}
 	switch {
 	case places.Outcome == compare.Unknown && code.Outcome == compare.Same:
 		return compare.Excused(excuse.OneHeader)
-	case places.Excuse == excuse.Pasted && (byMacro || !proven):
+	case places.Excuse == excuse.Pasted && (!proven || byMacro()):
 		return places
 	case proven:
 		return compare.Differs(compare.Proven, "")

@@ -64,7 +64,10 @@ func judgeInstance(s *meet.Scope, n *Notes, special facts.Copy, u *facts.Unit) *
 	var v compare.Verdict
 	switch {
 	case special.Written() != nil && instance.Written() != nil:
-		v = judgeDefinitions(s, n, special, instance)
+		places := compare.Places(symbol, special.Written(), instance.Written(), s.Texts)
+		v = judgeDefinitions(s, special, instance, places, func() compare.Verdict {
+			return rivalBodies(n, special, instance).Verdict
+		})
 	case special.File.Linked() && !keepsInstancesWeak(special.Unit, name):
 	// An image's linker has made its hidden instances local, and so it has a specialization that it links statically.
 	case hasCode(instance) && !instance.Symbol.LinkOnce() && !rivalBodies(n, special, instance).IsDifferent():
