@@ -88,6 +88,7 @@ func (all *survey) inherit(p *precedent, keys []uint64) (allocations []Allocatio
 	for i, key := range keys {
 		if _, all.settled[i] = p.clean[key]; !all.settled[i] {
 			h.reach(i)
+			h.private[i] = p.apart[key]
 		}
 	}
 	h.markChanges()

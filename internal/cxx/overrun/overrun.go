@@ -13,6 +13,9 @@
 // that aborts or needs the object to be null is left out. So is one that needs another argument to be null, if the
 // caller passes an address or the path only returns an error code. Swift's functions and Go's programs are not
 // followed.
+//
+// Two things are not followed, since neither can change a result: the functions of a loaded library from which no
+// pointer gets to another image (outward.go), and those that another link of the run has settled (precedent.go).
 package overrun
 
 import (

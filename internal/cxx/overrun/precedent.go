@@ -21,6 +21,7 @@ type precedent struct {
 	objects  []*member
 	mentions map[uint64]int32        // by name: the objects that define or use it
 	clean    map[uint64][]Allocation // by function, with each PC counted from the entry
+	apart    map[uint64]bool         // the functions that no object defines or uses, such as those of the C runtime
 	asked    map[uint64]bool         // the names that libraries looked up
 }
 
@@ -84,6 +85,8 @@ func (all *survey) hasPeers() bool {
 	return all.Shares && len(all.Link.Objects) > 1 && !all.Link.Incomplete && all.names == all.Binary
 }
 
+const stub = 1 // the key of each jump to an import
+
 // functionKeys returns what stands for each function in another link, or 0 for one without a name.
 func (all *survey) functionKeys() []uint64 {
 	keys, seen := make([]uint64, len(all.image.Starts())), map[uint64]bool{}
@@ -97,7 +100,7 @@ func (all *survey) functionKeys() []uint64 {
 				seen[keys[i]] = true
 			}
 		} else if all.image.IsStub(entry) {
-			keys[i] = 1
+			keys[i] = stub
 		}
 	}
 	return keys
@@ -124,16 +127,14 @@ func (all *survey) setPrecedent(result *Result, keys []uint64) {
 		all.pool.Context.Err() != nil || slices.Contains(result.Gaps, tooDeep) {
 		return
 	}
-	p := &precedent{all.setting(), nil, map[uint64]int32{}, make(map[uint64][]Allocation, len(keys)), map[uint64]bool{}}
-	for _, key := range keys {
-		p.clean[key] = nil
-	}
+	p := all.newPrecedent(keys)
 	for _, a := range result.Allocations {
 		key := keys[all.image.IndexOf(a.Entry)]
-		a.Function, a.Constructor, a.PC = "", strings.Clone(a.Constructor), a.PC-a.Entry
-		p.clean[key] = append(p.clean[key], a)
+		if others, known := p.clean[key]; known {
+			a.Function, a.Constructor, a.PC = "", strings.Clone(a.Constructor), a.PC-a.Entry
+			p.clean[key] = append(others, a)
+		}
 	}
-	delete(p.clean, 0)
 	for _, f := range result.unsettled {
 		if f.Image != all.image || f.IndexOf(f.Entry) < 0 {
 			return
@@ -146,17 +147,37 @@ func (all *survey) setPrecedent(result *Result, keys []uint64) {
 	for _, name := range result.asked {
 		p.asked[name] = true
 	}
+	for _, m := range p.objects {
+		m.latest.Store(p)
+	}
+}
+
+// newPrecedent takes every function of the objects for clean. Any other may be different in the next link.
+func (all *survey) newPrecedent(keys []uint64) *precedent {
+	p := &precedent{
+		setting: all.setting(), mentions: map[uint64]int32{}, clean: make(map[uint64][]Allocation, len(keys)),
+		apart: map[uint64]bool{}, asked: map[uint64]bool{},
+	}
+	defined := make(map[uint64]bool, len(keys))
 	for _, file := range all.Link.Objects {
 		p.objects = append(p.objects, memberOf(file))
 		for _, s := range memberOf(file).symbols {
 			if s.external {
 				p.mentions[s.name]++
 			}
+			if s.defined {
+				defined[s.name] = true
+			}
 		}
 	}
-	for _, m := range p.objects {
-		m.latest.Store(p)
+	for i, key := range keys {
+		if symbol := all.image.SymbolOf(i); key == stub || symbol != nil && defined[facts.NameKey(symbol.Name)] {
+			p.clean[key] = nil
+		} else if symbol != nil && p.mentions[facts.NameKey(symbol.Name)] == 0 {
+			p.apart[key] = true
+		}
 	}
+	return p
 }
 
 func only[T any](items []T, keep func(T) bool) []T {

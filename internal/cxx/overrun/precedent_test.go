@@ -26,6 +26,25 @@ void always(void) { clear(malloc(8)); }
 #endif
 `
 
+func TestAFunctionFromNoKnownObjectIsFollowedInEachLink(t *testing.T) {
+	s := testutil.Enter(t)
+	s.NeedLinuxCompilers()
+	s.Write("common.c", commonSource)
+	s.Write("main.c", "long table[4]; int main(void) {}")
+	s.Write("unlisted.c", "void fill(long *p) { p[LAST] = 0; }")
+	s.Run("gcc -c common.c main.c")
+	pool := &work.Pool{Context: t.Context()}
+	objects := []*object.File{built(t, "main.o"), built(t, "common.o")}
+	for overruns, last := range []string{"1", "2"} {
+		s.Run("gcc main.o common.o unlisted.c -DLAST=" + last + " -o app" + last)
+		made := &link.Inputs{Binary: built(t, "app"+last), Objects: objects}
+		got := Check(pool, Client{Binary: made.Binary, Link: link.Index(pool, made), Shares: true}).Overruns
+		if len(got) != overruns {
+			t.Errorf("with element %s: got %q", last, listed(got))
+		}
+	}
+}
+
 func TestAPrecedentChangesNoResult(t *testing.T) {
 	const sound = "long table[4]; void fill(long *p) { p[1] = 0; }"
 	programs := map[string]struct {

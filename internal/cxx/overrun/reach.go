@@ -190,13 +190,15 @@ func (c *checker) origin(f *Function, v track.Value) track.Value {
 			return v
 		}
 		i := slices.IndexFunc(f.chart.Calls, func(call track.Call) bool { return call.Result == v.Region() })
-		if v.Kind() != track.OwnKind || i < 0 {
+		if v.Kind() != track.OwnKind || i < 0 || !slices.ContainsFunc(f.chart.Calls[i].Arguments[:], isOwn) {
 			break
 		}
 		v = c.resultOf(f, &f.chart.Calls[i]).Plus(v.Offset())
 	}
 	return track.Unknown
 }
+
+func isOwn(v track.Value) bool { return v.Kind() == track.OwnKind }
 
 // resultOf says what a call returns, in terms of what the caller passed.
 func (c *checker) resultOf(f *Function, call *track.Call) track.Value {
