@@ -29,7 +29,7 @@ var layers = [][]string{
 
 // narrower has the folders that may import less than their layer allows.
 var narrower = map[string][]string{
-	"report": {"finding", "plain", "source"},
+	"report": {"finding", "plain", "source", "work"},
 	"policy": {"finding", "plain", "source", "symname", "safefile"},
 }
 

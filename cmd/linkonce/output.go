@@ -122,6 +122,7 @@ func (o *output) writeTo(d destination, result *detect.Report) error {
 		Absolute:       o.c.Bool("absolute-paths"),
 		FailOn:         o.c.String("fail-on"),
 		OmitSuppressed: o.c.Bool("omit-suppressed"),
+		Jobs:           o.c.Int("jobs"),
 		Warn:           func(message string) { remark(o.c.App.ErrWriter, message) },
 	})
 	if err != nil {

@@ -4,8 +4,8 @@ package finding
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"slices"
+	"strconv"
 )
 
 // Level is how serious a finding is.
@@ -97,7 +97,7 @@ func Position(at Location) string {
 	if at.Line == 0 {
 		return at.File
 	}
-	return fmt.Sprintf("%s:%d", at.File, at.Line)
+	return at.File + ":" + strconv.Itoa(at.Line)
 }
 
 // Related is another place that takes part in a finding.

@@ -25,9 +25,12 @@ type Line struct {
 }
 
 // Details returns the lines under the headline.
-func Details(t Text) (lines []Line) {
-	for _, line := range slices.Concat(t.Evidence, t.Cause) {
-		lines = append(lines, Line{Text: line})
+func Details(t Text) []Line {
+	lines := make([]Line, 0, len(t.Evidence)+len(t.Cause)+len(t.Fixes)+1)
+	for _, part := range [][]string{t.Evidence, t.Cause} {
+		for _, line := range part {
+			lines = append(lines, Line{Text: line})
+		}
 	}
 	for _, fix := range t.Fixes {
 		lines = append(lines, Line{FixLabel + " " + fix, true})
@@ -38,19 +41,27 @@ func Details(t Text) (lines []Line) {
 	return lines
 }
 
+// usualLines is room for the lines of most findings.
+const usualLines = 16
+
 // Render escapes a finding's Text, drops its empty lines, and makes Message of it.
 func Render(f *Finding, escape func(string) string) {
-	all := func(lines []string) (kept []string) {
+	t := f.Text
+	kept := make([]string, 0, len(t.Evidence)+len(t.Cause)+len(t.Fixes))
+	all := func(lines []string) []string {
+		start := len(kept)
 		for _, line := range lines {
 			if line != "" {
 				kept = append(kept, escape(line))
 			}
 		}
-		return kept
+		if len(kept) == start {
+			return nil
+		}
+		return slices.Clip(kept[start:])
 	}
-	t := f.Text
 	f.Text = Text{escape(t.Headline), all(t.Evidence), all(t.Cause), all(t.Fixes), escape(t.Caveat)}
-	lines := []string{f.Text.Headline}
+	lines := append(make([]string, 0, usualLines), f.Text.Headline)
 	for _, line := range Details(f.Text) {
 		lines = append(lines, line.Text)
 	}

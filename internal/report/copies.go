@@ -59,7 +59,7 @@ func copyLines(f *finding.Finding, folder objectFolder) []string {
 		return nil
 	}
 	groups := groupCopies(f.Copies, shownPlaces(f))
-	lines := []string{"copies:"}
+	lines := append(make([]string, 0, 1+min(len(groups), mostCopyLines)), "copies:")
 	if folder != "" {
 		lines[0] = "copies under " + string(folder) + ":"
 	}

@@ -22,7 +22,8 @@ func entriesOf(faults []fault, each bool) (entries []entry) {
 		root              string
 		known, suppressed bool
 	}
-	index := map[key]int{}
+	entries = make([]entry, 0, len(faults))
+	index := make(map[key]int, len(faults))
 	for _, f := range faults {
 		k := key{f.RootCause, f.known(), f.SuppressionReason != ""}
 		at, seen := index[k]
@@ -56,10 +57,13 @@ func (e entry) headline() string {
 	return e.Text.Headline
 }
 
+// usualLines is room for the lines of most entries.
+const usualLines = 12
+
 // details returns the lines under the headline: the cause and the fix, then the evidence.
 func (e entry) details() []finding.Line {
 	text := e.merged().Text
-	var lines []finding.Line
+	lines := make([]finding.Line, 0, usualLines)
 	if e.leadsWithCause() {
 		if e.Cause.Fix != "" {
 			text.Fixes, text.Caveat = []string{e.Cause.Fix}, ""
@@ -72,7 +76,7 @@ func (e entry) details() []finding.Line {
 		if e.Cause.Kind == finding.Versions && e.Cause.Fix != "" {
 			text.Fixes = append([]string{e.Cause.Fix}, text.Fixes...)
 		}
-		lines = slices.Concat(asLines(text.Cause...), advice(text), asLines(text.Evidence...))
+		lines = appendLines(append(appendLines(lines, text.Cause...), advice(text)...), text.Evidence...)
 	}
 	whole := e.fault
 	for _, f := range e.rest {

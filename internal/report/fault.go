@@ -27,7 +27,7 @@ func fold(findings []finding.Finding) []fault {
 		sorted[i] = &findings[i]
 	}
 	slices.SortStableFunc(sorted, func(a, b *finding.Finding) int { return urgency(b) - urgency(a) })
-	var faults []fault
+	faults := make([]fault, 0, len(findings))
 	index := make(map[string]int, len(findings))
 	for _, f := range sorted {
 		at, seen := index[f.Fingerprint]
@@ -157,10 +157,12 @@ func (c fault) withWhereabouts(lines []finding.Line) []finding.Line {
 	if binaries := c.binaries(); len(binaries) > 0 {
 		lines = append(lines, finding.Line{Text: "found in: " + shortList(binaries)})
 	}
-	return append(lines, asLines(copyLines(c.Finding, folder)...)...)
+	return appendLines(lines, copyLines(c.Finding, folder)...)
 }
 
-func asLines(texts ...string) (lines []finding.Line) {
+func asLines(texts ...string) []finding.Line { return appendLines(nil, texts...) }
+
+func appendLines(lines []finding.Line, texts ...string) []finding.Line {
 	for _, text := range texts {
 		lines = append(lines, finding.Line{Text: text})
 	}
@@ -184,11 +186,16 @@ func (c fault) binaries() (names []string) {
 
 // bracketed returns " (a, b)" for the words that are not empty, or nothing if all are.
 func bracketed(words ...string) string {
-	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "" })
-	if len(words) == 0 {
+	text, before := make([]byte, 0, 128), " ("
+	for _, word := range words {
+		if word != "" {
+			text, before = append(append(text, before...), word...), ", "
+		}
+	}
+	if len(text) == 0 {
 		return ""
 	}
-	return " (" + strings.Join(words, ", ") + ")"
+	return string(append(text, ')'))
 }
 
 func shortList(items []string) string { return plain.List(items, longestList) }

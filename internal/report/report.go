@@ -21,6 +21,7 @@ type Options struct {
 	Absolute       bool         // text: give source paths in full
 	FailOn         string       // junit: the level from which a finding is a failure, or "never"
 	OmitSuppressed bool         // sarif: leave suppressed findings out
+	Jobs           int          // text: parallel workers; 0 for one a core
 	Warn           func(string) // hears what a format had to leave out
 }
 

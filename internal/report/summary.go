@@ -24,9 +24,7 @@ const (
 
 // Summary returns the end of the text report: what was checked, what was not, and the count of findings.
 func Summary(report *finding.Report) []byte {
-	var w textWriter
-	w.lines(summary(report, entriesOf(fold(report.Findings), false), false))
-	return w.Bytes()
+	return []byte(escaped(summary(report, entriesOf(fold(report.Findings), false), false)))
 }
 
 // summary returns lines that are not yet escaped. With all, it lists the links, the programs and every gap.

@@ -2,12 +2,14 @@ package report
 
 import (
 	"bytes"
-	"fmt"
+	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"linkonce/internal/finding"
 	"linkonce/internal/plain"
+	"linkonce/internal/work"
 )
 
 const (
@@ -23,42 +25,61 @@ type textWriter struct {
 	Options
 }
 
+// entriesAtOnce is how many entries a worker writes at a time.
+const entriesAtOnce = 64
+
 func renderText(report *finding.Report, options Options) ([]byte, error) {
-	w := &textWriter{Options: options}
 	entries := entriesOf(fold(report.Findings), options.All)
-	for _, each := range entries {
-		if !each.known() {
-			w.entry(each)
+	pool := &work.Pool{Context: context.Background(), Jobs: options.Jobs}
+	writers := slices.Repeat([]textWriter{{Options: options}}, pool.Workers())
+	batches := slices.Collect(slices.Chunk(entries, entriesAtOnce))
+	parts := make([][]byte, len(batches))
+	pool.Each(len(batches), func(worker, i int) {
+		w := &writers[worker]
+		w.Reset()
+		for _, each := range batches[i] {
+			if !each.known() {
+				w.entry(each)
+			}
 		}
-	}
-	w.lines(summary(report, entries, options.All))
-	return w.Bytes(), nil
+		parts[i] = bytes.Clone(w.Bytes())
+	})
+	return bytes.Join(append(parts, []byte(escaped(summary(report, entries, options.All)))), nil), nil
 }
 
 // entry starts with a line in the form that compilers use, which editors and Xcode pick up.
 func (w *textWriter) entry(c entry) {
-	fmt.Fprintf(&w.Buffer, "%s %s %s [%s]\n", w.paint(bold, w.position(c.place(), c.Location != nil)+":"),
-		w.paint(levelColors[c.Level], string(c.Level)+":"), w.paint(bold, plain.Line(c.headline())), c.Rule)
+	w.line(w.paint(bold, w.position(c.place(), c.Location != nil)+":"), " ",
+		w.paint(levelColors[c.Level], string(c.Level)+":"), " ", w.paint(bold, plain.Line(c.headline())),
+		" [", c.Rule, "]")
 	for _, line := range c.details() {
 		text := plain.Line(line.Text)
 		if line.Fix {
-			text = w.paint(green, finding.FixLabel) + text[len(finding.FixLabel):]
+			w.line(indent, w.paint(green, finding.FixLabel), text[len(finding.FixLabel):])
+		} else {
+			w.line(indent, text)
 		}
-		w.WriteString(indent + text + "\n")
 	}
 	c.Finding = c.merged()
 	folder := folderOf(c.Copies)
 	for _, related := range c.Related[:min(len(c.Related), longestList)] {
 		message := plain.Line(folder.omit(related.Message))
-		w.WriteString(indent + "see " + w.position(related.Location, true) + ": " + message + "\n")
+		w.line(indent, "see ", w.position(related.Location, true), ": ", message)
 	}
 	if more := len(c.Related) - longestList; more > 0 {
-		w.WriteString(indent + "and " + plain.Count(more, "more place") + "\n")
+		w.line(indent, "and ", plain.Count(more, "more place"))
 	}
 	for _, line := range c.restLine() {
-		w.WriteString(indent + line + "\n")
+		w.line(indent, line)
 	}
-	w.WriteString("\n")
+	w.line()
+}
+
+func (w *textWriter) line(parts ...string) {
+	for _, part := range parts {
+		w.WriteString(part)
+	}
+	w.WriteByte('\n')
 }
 
 func (w *textWriter) lines(lines []string) { w.WriteString(escaped(lines)) }

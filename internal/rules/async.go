@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"linkonce/internal/finding"
@@ -52,14 +51,19 @@ var AsyncSurvey = &run.Analysis[*AsyncFacts]{Name: "async", Compute: func(s *run
 // claimPairs returns one pair for each name that passes a test and is not superseded, and the readable names.
 func claimPairs(p *run.Pass, test func(*asynclink.Pair) bool) (pairs []*asynclink.Pair, readable map[string]string) {
 	claimed := map[string]bool{}
+	var names []string
 	for _, pair := range AsyncSurvey.Of(p.Subject).Pairs {
 		if !claimed[pair.Name] && !p.Superseded(pair.Name) && test(pair) {
 			claimed[pair.Name] = true
 			p.Supersede(pair.Name)
-			pairs = append(pairs, pair)
+			pairs, names = append(pairs, pair), append(names, pair.Name)
 		}
 	}
-	return pairs, symname.ReadableAll(slices.Sorted(maps.Keys(claimed)))
+	readable = make(map[string]string, len(names))
+	for i, name := range symname.ReadableAll(p.Pool, names) {
+		readable[names[i]] = name
+	}
+	return pairs, readable
 }
 
 // asyncFinding starts a finding with the copies of a record and their source lines.

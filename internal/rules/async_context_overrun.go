@@ -70,15 +70,13 @@ func findOverruns(p *run.Pass) {
 	for i, h := range broken {
 		names[i] = h.Name
 	}
-	readable := symname.ReadableAll(names)
-	findings, identities := make([]finding.Finding, len(broken)), make([]string, len(broken))
-	p.Pool.Each(len(broken), func(_, i int) {
-		h := broken[i]
-		findings[i], identities[i] = describeOverrun(p, h, cmp.Or(readable[h.Name], h.Unnamed()))
+	readable := symname.ReadableAll(p.Pool, names)
+	p.ReportEach(len(broken), func(i int) (finding.Finding, string) {
+		if readable[i] == "" {
+			return describeOverrun(p, broken[i], broken[i].Unnamed())
+		}
+		return describeOverrun(p, broken[i], readable[i])
 	})
-	for i := range findings {
-		p.Report(findings[i], identities[i], findings[i].Text)
-	}
 }
 
 // describeOverrun returns a finding with its text, and its identity. It is safe for concurrent use.

@@ -21,20 +21,16 @@ type Subject struct {
 
 	results  work.Memo[Need, any]
 	findings []*finding.Finding
-	quiet    map[quieted]bool
-	followed *link.Image // set for the link of a library that was only followed
+	claimed  map[*Rule]map[string]bool // the symbols that each rule has accounted for
+	followed *link.Image               // set for the link of a library that was only followed
 
+	filesOnce   sync.Once
 	filesByName map[string]ownedFile // made when it is needed
 
 	mutex    sync.Mutex // for what analyses record too
 	coverage finding.Coverage
 	failures []error
 	gaps     []finding.Gap
-}
-
-type quieted struct {
-	rule   *Rule
-	symbol string
 }
 
 func (s *Subject) prepare(needs [][]Need) {
@@ -44,7 +40,7 @@ func (s *Subject) prepare(needs [][]Need) {
 }
 
 func (s *Subject) check(rules []*Rule) {
-	s.quiet = map[quieted]bool{}
+	s.claimed = map[*Rule]map[string]bool{}
 	for _, rule := range rules {
 		if s.Pool.Context.Err() != nil {
 			return
@@ -113,11 +109,35 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 		return
 	}
 	p.Supersede(f.Symbol)
+	if f.Text = text; p.complete(&f, identity) {
+		p.findings = append(p.findings, &f)
+	}
+}
+
+// ReportEach is Report for many findings, which describe makes in parallel, each with its Text and its identity.
+func (p *Pass) ReportEach(count int, describe func(i int) (finding.Finding, string)) {
+	findings, kept := make([]finding.Finding, count), make([]bool, count)
+	p.Pool.Each(count, func(_, i int) {
+		var identity string
+		findings[i], identity = describe(i)
+		kept[i] = p.complete(&findings[i], identity)
+	})
+	for i := range findings {
+		if f := &findings[i]; !p.Superseded(f.Symbol) {
+			if p.Supersede(f.Symbol); kept[i] {
+				p.findings = append(p.findings, f)
+			}
+		}
+	}
+}
+
+// complete fills in what a rule leaves out of a finding, and reports whether it is worth keeping.
+func (p *Pass) complete(f *finding.Finding, identity string) bool {
 	f.Rule = p.rule.ID
 	f.Level = cmp.Or(f.Level, p.rule.Level)
 	if p.isAmongInstalled(f) { // it is not the user's to mend, so it fails nothing, and a mere hint is dropped
 		if f.Level == finding.Note {
-			return
+			return false
 		}
 		f.Level = finding.Warning
 	}
@@ -130,10 +150,10 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 	if f.Former != "" {
 		f.Former = finding.Fingerprint(f.Rule, f.Former)
 	}
-	f.Text, f.Cause.Uses = text, usesOf(&f)
-	p.noteSources(&f)
-	finding.Render(&f, plain.Text)
-	p.findings = append(p.findings, &f)
+	f.Cause.Uses = usesOf(f)
+	p.noteSources(f)
+	finding.Render(f, plain.Text)
+	return true
 }
 
 // installed returns the names of the subject's libraries that were only followed into the system's folders.
@@ -151,7 +171,7 @@ func (s *Subject) installed() map[string]bool {
 	return names
 }
 
-func (s *Subject) isAmongInstalled(f finding.Finding) bool {
+func (s *Subject) isAmongInstalled(f *finding.Finding) bool {
 	if s.Program == nil {
 		return s.followed != nil && s.followed.Installed
 	}
@@ -162,13 +182,24 @@ func (s *Subject) isAmongInstalled(f finding.Finding) bool {
 
 // Supersede keeps the rules that this one supersedes from reporting a symbol.
 func (p *Pass) Supersede(symbol string) {
-	for _, lesser := range p.rule.Supersedes {
-		p.quiet[quieted{lesser, symbol}] = symbol != ""
+	if symbol == "" || len(p.rule.Supersedes) == 0 {
+		return
 	}
+	if p.claimed[p.rule] == nil {
+		p.claimed[p.rule] = map[string]bool{}
+	}
+	p.claimed[p.rule][symbol] = true
 }
 
 // Superseded reports whether another rule has accounted for a symbol.
-func (p *Pass) Superseded(symbol string) bool { return p.quiet[quieted{p.rule, symbol}] }
+func (p *Pass) Superseded(symbol string) bool {
+	for rule, symbols := range p.claimed {
+		if slices.Contains(rule.Supersedes, p.rule) && symbols[symbol] {
+			return true
+		}
+	}
+	return false
+}
 
 // BlindTo records that the rule could not look at some files.
 func (p *Pass) BlindTo(reason string, files ...*object.File) {

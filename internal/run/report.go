@@ -136,9 +136,7 @@ type ownedFile struct {
 }
 
 func (s *Subject) fileNamed(name string) ownedFile {
-	if s.filesByName == nil {
-		s.filesByName = s.files()
-	}
+	s.filesOnce.Do(func() { s.filesByName = s.files() })
 	return s.filesByName[name]
 }
 

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // layout is a place where code is kept. Without a name, the group in its path gives one.
@@ -38,13 +39,28 @@ var layouts = slices.Concat([]layout{
 })
 
 // DependencyOf returns the name of the dependency that a path lies in, or "" for the user's own.
-func DependencyOf(path string) string { return nameIn(layouts, path) }
+func DependencyOf(path string) string { return dependencies.nameOf(layouts, path) }
 
 // IsOwn reports whether a path from [Root.Relative] is in the user's own code, inside the source root.
 func IsOwn(path string) bool { return filepath.IsLocal(path) && DependencyOf(path) == "" }
 
 // IsSystem reports whether a header comes with a compiler or an SDK.
-func IsSystem(path string) bool { return nameIn(systemLayouts, path) != "" }
+func IsSystem(path string) bool { return systems.nameOf(systemLayouts, path) != "" }
+
+// answers keeps what nameIn said of each path, since a few paths recur in thousands of findings.
+type answers struct{ byPath sync.Map }
+
+var dependencies, systems answers
+
+func (a *answers) nameOf(layouts []layout, path string) string {
+	if name, known := a.byPath.Load(path); known {
+		return name.(string)
+	}
+	path = strings.Clone(path) // it may point into a mapped file
+	name := nameIn(layouts, path)
+	a.byPath.Store(path, name)
+	return name
+}
 
 func nameIn(layouts []layout, path string) string {
 	path = filepath.Clean(path)

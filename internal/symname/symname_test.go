@@ -13,6 +13,7 @@ import (
 
 	"linkonce/internal/swift/mangling"
 	"linkonce/internal/testutil"
+	"linkonce/internal/work"
 )
 
 const (
@@ -137,10 +138,10 @@ func TestReadableAll(t *testing.T) {
 			limit = 50 * time.Millisecond
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), limit)
-		got := readableAll(ctx, names)
+		got := readableAll(ctx, &work.Pool{Context: t.Context()}, names)
 		cancel()
-		if len(got) != 4 || got[napClosure] != c.want || got[names[1]] != "shape::area(int)" ||
-			strings.Contains(got[names[4]], ".13") {
+		if len(got) != len(names) || got[0] != c.want || got[3] != c.want || got[1] != "shape::area(int)" ||
+			strings.Contains(got[4], ".13") {
 			t.Errorf("%s: got %q", c.why, got)
 		}
 	}

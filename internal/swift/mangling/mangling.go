@@ -65,7 +65,7 @@ func (d DefaultArgument) Label() string {
 
 // DefaultArgumentOf returns the default argument that a symbol is, or is nested in as a closure is.
 func DefaultArgumentOf(name string) (DefaultArgument, bool) {
-	if defaultArgument.MatchString(name) {
+	if strings.Contains(name, "fA") && defaultArgument.MatchString(name) {
 		if symbol, _ := parse(name); symbol.inDefault != nil {
 			return *symbol.inDefault, true
 		}

@@ -72,7 +72,8 @@ func run(name string) *parser { return new(parser).read(name) }
 
 // read starts afresh, and keeps only the room of its lists.
 func (p *parser) read(name string) *parser {
-	*p = parser{rest: withoutPrefix(name), failed: !Is(name), stack: p.stack[:0], substitutions: p.substitutions[:0]}
+	*p = parser{rest: withoutPrefix(name), failed: !Is(name), stack: p.stack[:0], substitutions: p.substitutions[:0],
+		words: p.words[:0], identifiers: p.identifiers[:0], modules: p.modules[:0]}
 	for p.rest != "" && !p.failed {
 		p.operator()
 	}
