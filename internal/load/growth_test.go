@@ -21,17 +21,20 @@ type suite struct {
 func buildSuite(t *testing.T) suite {
 	s := suite{testutil.Enter(t), map[string]string{}}
 	s.NeedLinuxCompilers()
-	const main = "int helper(int); int main(void) { return helper(0x5a5a5a5a); }"
+	// Both functions are large enough to search for, and the number is far from the middle of main.
+	const main = "int helper(int); int main(int n, char **w) { n ^= 0x5a5a5a5a; " +
+		"n = n * n + w[0][0]; n = n * 3 + w[0][1]; n = n * 5 + w[0][2]; return helper(n); }"
 	s.Write("tQQQQ.c", main)
 	s.Write("main.c", main)
-	s.Write("common.c", "int helper(int x) { return x * 7 + 1; }")
+	s.Write("common.c", "int helper(int x) { int sum = 1; while (x--) sum += x * 7; return sum; }")
 	s.Write("empty.c", "typedef int nothing;")
 	s.Run("gcc -g -c tQQQQ.c main.c common.c empty.c")
 	s.Run("gcc tQQQQ.o common.o empty.o -o named")
 	s.Run("gcc main.o common.o -o plain")
+	s.Run("gcc -s tQQQQ.o common.o -o stripped")
 	s.Run("gcc -g -flto -c tQQQQ.c -o bitcode.o")
 	s.Run("gcc -g -flto bitcode.o common.o -o lto")
-	for _, name := range strings.Fields("tQQQQ.o main.o common.o empty.o bitcode.o named plain lto") {
+	for _, name := range strings.Fields("tQQQQ.o main.o common.o empty.o bitcode.o named plain stripped lto") {
 		s.files[name] = s.Read(name)
 	}
 	return s
@@ -68,17 +71,24 @@ func allocations(do func()) float64 {
 func TestFindingObjectsGrowsWithThePrograms(t *testing.T) {
 	s := buildSuite(t)
 	for name, layout := range map[string]string{
-		"automake": "named:tN tQQQQ.o:tN.o common.o:tN-common.o empty.o:tN-empty.o",
-		"folders":  "plain:tN/run main.o:tN/main.o common.o:tN/common.o",
-		"apart":    "plain:bin/tN main.o:obj/tN.dir/main.o common.o:obj/tN.dir/common.o",
-		"lto":      "lto:tN bitcode.o:tN.o common.o:tN-common.o",
+		"automake":       "named:tN tQQQQ.o:tN.o common.o:tN-common.o empty.o:tN-empty.o",
+		"folders":        "plain:tN/run main.o:tN/main.o common.o:tN/common.o",
+		"apart":          "plain:bin/tN main.o:obj/tN.dir/main.o common.o:obj/tN.dir/common.o",
+		"stripped":       "stripped:tN common.o:tN-common.o tQQQQ.o:tN.o",
+		"named":          "named:tN tQQQQ.o:tN.o common.o:tN-common.o",
+		"named-stripped": "stripped:tN tQQQQ.o:tN.o common.o:tN-common.o",
+		"lto":            "lto:tN bitcode.o:tN.o common.o:tN-common.o",
 	} {
 		work := map[int]float64{}
 		for _, count := range []int{20, 200} {
 			folder := fmt.Sprint(name, count)
 			want := s.write(folder, layout, count)
+			paths := []string{folder}
+			if strings.HasPrefix(name, "named") {
+				paths = strings.Fields(strings.ReplaceAll(strings.Join(want, " "), ":", ""))
+			}
 			var set *Set
-			work[count] = allocations(func() { set = open(t, folder) })
+			work[count] = allocations(func() { set = open(t, paths...) })
 			if got := outline(set)[:len(set.Links)]; !slices.Equal(got, want) {
 				t.Errorf("%s gives %q, want %q", folder, got, want)
 			}
@@ -87,6 +97,16 @@ func TestFindingObjectsGrowsWithThePrograms(t *testing.T) {
 			t.Errorf("%s: ten times the programs take %.0f times the work", name, growth)
 		}
 	}
+}
+
+// Place decides between two builds with the same code. One that no program prefers may be in any.
+func TestNamedBuildsOfOneObjectAreSharedOut(t *testing.T) {
+	s := buildSuite(t)
+	s.write(".", "plain:tN/run main.o:tN/main.o common.o:tN/common.o", 2)
+	const named = "t0000/run t0001/run t0000/main.o t0001/main.o t0000/common.o t0001/common.o"
+	expect(t, named, "t0000/run: t0000/main.o t0000/common.o", "t0001/run: t0001/main.o t0001/common.o")
+	expect(t, named+" common.o",
+		"t0000/run: t0000/main.o t0000/common.o common.o", "t0001/run: t0001/main.o t0001/common.o common.o")
 }
 
 // The search among many starts at the nearest, but place never outweighs what the binary shows.

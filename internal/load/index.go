@@ -10,6 +10,7 @@ import (
 
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/load/buildtree"
+	"linkonce/internal/load/stale"
 	"linkonce/internal/object"
 	"linkonce/internal/work"
 )
@@ -23,8 +24,10 @@ type objectIndex struct {
 	unread  unreadFiles
 
 	hasBitcode bool // some are fat LTO objects
+	hasMembers bool // some are in archives
 
-	definers  map[string]*definers // of the names that were searched for among many
+	definers  map[lead]*definers // of the leads that were followed among many
+	searches  map[scope]*codeSearch
 	realPaths work.Memo[string, string]
 }
 
@@ -120,10 +123,8 @@ func (o *opener) newIndex(found buildtree.Contents, roots ...string) *objectInde
 	loose := slices.DeleteFunc(slices.Clone(found.Objects), isRustObject)
 	entries := o.entriesAt(slices.Concat(found.Archives, loose))
 	o.store.load(sourcesOf(entries)...)
-	s := &objectIndex{
-		roots: roots, sources: found.Sources, unread: unreadIn(entries),
-		byName: map[string][]*indexed{}, definers: map[string]*definers{},
-	}
+	s := emptyIndex()
+	s.roots, s.sources, s.unread = roots, found.Sources, unreadIn(entries)
 	members := copyFinder{}
 	for _, c := range candidatesIn(entries) {
 		switch {
@@ -138,12 +139,53 @@ func (o *opener) newIndex(found buildtree.Contents, roots ...string) *objectInde
 	return s
 }
 
+func emptyIndex() *objectIndex {
+	return &objectIndex{
+		byName: map[string][]*indexed{}, definers: map[lead]*definers{}, searches: map[scope]*codeSearch{},
+	}
+}
+
+// scope says which items of an index an image's code is searched for.
+type scope struct {
+	target
+	members bool // those in archives too
+}
+
+func (s scope) has(it *indexed) bool {
+	return targetOf(it.file) == s.target && (s.members || !it.source.archive)
+}
+
+// codeSearch is the items of a scope, with the probes that are made of them when an image first needs those.
+type codeSearch struct {
+	items  []*indexed
+	probes func() *stale.Probes
+}
+
+func (s *objectIndex) searchFor(pool *work.Pool, within scope) *codeSearch {
+	if s.searches[within] == nil {
+		items := slices.DeleteFunc(slices.Clone(s.items), func(it *indexed) bool { return !within.has(it) })
+		s.searches[within] = &codeSearch{items, sync.OnceValue(func() *stale.Probes {
+			return stale.ProbesOf(pool, filesOfItems(items))
+		})}
+	}
+	return s.searches[within]
+}
+
+func filesOfItems(items []*indexed) []*object.File {
+	files := make([]*object.File, len(items))
+	for i, it := range items {
+		files[i] = it.file
+	}
+	return files
+}
+
 func (s *objectIndex) add(c candidate) {
 	c.lazy = false
 	it := &indexed{c, len(s.items), slices.Collect(sourceNames(c.file)),
 		sync.OnceValue(func() []unit { return unitsOf(c.file) })}
 	s.items = append(s.items, it)
 	s.hasBitcode = s.hasBitcode || hasBitcode(c.file)
+	s.hasMembers = s.hasMembers || c.source.archive
 	for _, name := range it.names() {
 		s.byName[name] = append(s.byName[name], it)
 	}

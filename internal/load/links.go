@@ -95,17 +95,16 @@ func (o *opener) linkBinaries(binaries []*object.File, given []candidate, origin
 	o.reportOtherTargets(given, byTarget, binaries[0])
 	for _, d := range drafts {
 		rivals := byTarget[targetOf(d.Binary)]
-		switch ours := targetOf(d.Binary).of(given); {
-		case len(rivals) == 1:
-			d.candidates = ours
-		case d == rivals[0] && len(ours) > 0:
-			o.shareOut(ours, rivals)
+		if len(rivals) == 1 {
+			d.candidates = targetOf(d.Binary).of(given)
+		} else if d == rivals[0] {
+			o.shareOut(targetOf(d.Binary).of(given), rivals)
 		}
 		if len(d.candidates) > 0 {
 			d.origins = []string{origin}
 		}
 		if len(d.candidates) > 0 || len(rivals) == 1 {
-			d.unread = slices.Clone(o.unreadNamed)
+			d.unread = slices.Clip(o.unreadNamed)
 		}
 		made = append(made, d.Inputs)
 	}
@@ -142,40 +141,6 @@ func (o *opener) reportOtherTargets(given []candidate, binaries map[target][]*dr
 			o.leaveOut(fault(finding.Misplaced, c.source.name,
 				"not part of %s: it is for another architecture (%s, not %s)",
 				example.Name, targetOf(c.file), targetOf(example)), ownerIf(c.named))
-		}
-	}
-}
-
-// shareOut gives each object to the binaries that hold its code. Archives are offered to all.
-func (o *opener) shareOut(given []candidate, drafts []*draft) {
-	verdicts := make([][]stale.Verdict, len(drafts))
-	placed := make([]bool, len(given))
-	var holders []*draft
-	for i, d := range drafts {
-		verdicts[i] = d.judge.Check(o.pool, filesOf(given))
-		for j, verdict := range verdicts[i] {
-			placed[j] = placed[j] || verdict.Present()
-		}
-		if slices.ContainsFunc(verdicts[i], stale.Verdict.Present) {
-			holders = append(holders, d)
-		}
-	}
-	for j, c := range given {
-		accounted := placed[j] || c.lazy || len(holders) == 1
-		for i, d := range drafts {
-			switch verdict := verdicts[i][j]; {
-			case verdict.Present() || !placed[j] && len(holders) == 1 && d == holders[0]:
-				d.candidates = append(d.candidates, c)
-			case c.lazy:
-				d.candidates = append(d.candidates, candidate{c.file, c.source, true, false})
-			case !accounted && verdict.Against():
-				accounted = true
-				o.reject(c, verdict, d.Binary)
-			}
-		}
-		if !accounted {
-			const why = "none of the binaries shows that it was linked from this object; scan one binary at a time"
-			o.leaveOut(fault(finding.Misplaced, c.file.Name, why), ownerIf(len(holders) == 0))
 		}
 	}
 }

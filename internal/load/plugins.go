@@ -159,10 +159,10 @@ func isTestBundle(image *library) bool {
 		image.dynamic.InstallName == ""
 }
 
-// hosts reports whether an image is that of a test bundle in the app whose main executable is given.
+// hosts reports whether a test bundle's image is in the app whose main executable is given.
 func (j *joiner) hosts(executable, image *library) bool {
 	home := bundlesAround(executable.real)
-	if len(home) == 0 || !isTestBundle(image) {
+	if len(home) == 0 {
 		return false
 	}
 	if around := bundlesAround(image.real); len(around) < 2 || around[1] != home[0] {

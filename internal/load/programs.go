@@ -33,6 +33,7 @@ type joiner struct {
 	*opener
 	libraries map[*object.File]*library // nil for one whose commands are damaged
 	given     []*library                // those that were named, or lie in a named folder
+	tests     []*library                // those of them that are test bundles
 	atPath    map[string]*source        // nil where there is no file
 	lacking   map[finding.Gap]bool
 	inUse     []*library // by some program, and still without their linkage
@@ -102,6 +103,9 @@ func (j *joiner) addGiven(made *link.Inputs) {
 		given.debug = func() *object.File { return made.Debug }
 		given.inputs = func() *link.Inputs { return made }
 		j.given = append(j.given, given)
+		if isTestBundle(given) {
+			j.tests = append(j.tests, given)
+		}
 	}
 }
 
@@ -159,7 +163,7 @@ func (j *joiner) joinProgramsOf(executable *library, plugins []*library) {
 		plugin.opened = true
 	}
 	hosted := false
-	for _, each := range j.given {
+	for _, each := range j.tests {
 		if targetOf(each.file) == targetOf(executable.file) && j.hosts(executable, each) {
 			hosted = true
 			j.join([]*library{executable}, append(slices.Clip(plugins), each))

@@ -25,6 +25,25 @@ type recognizer struct {
 	unclaimed map[string]int   // how often the image names each source, less the objects that are known
 	trusted   bool             // the image names the sources of its objects, so one that it does not name is not in it
 	verdicts  map[*indexed]stale.Verdict
+
+	scope  scope
+	search *codeSearch   // for that scope
+	image  *stale.Binary // among its items
+}
+
+func (o *opener) newRecognizer(d *draft, index *objectIndex) *recognizer {
+	r := &recognizer{
+		opener: o, objectIndex: index, d: d, unclaimed: d.sourceCounts(), verdicts: map[*indexed]stale.Verdict{},
+		known: map[*source]bool{},
+	}
+	r.setScope(true)
+	return r
+}
+
+func (r *recognizer) setScope(members bool) {
+	r.scope = scope{targetOf(r.d.Binary), members}
+	r.search = r.searchFor(r.pool, r.scope)
+	r.image = r.d.judge.Among(r.search.probes)
 }
 
 // addRecognized adds the objects that the image shows it was made of, and that nothing has named.
@@ -34,10 +53,7 @@ func (o *opener) addRecognized(d *draft) {
 		return
 	}
 	d.searched = d.recipe == nil
-	r := &recognizer{
-		opener: o, objectIndex: index, d: d, unclaimed: d.sourceCounts(), verdicts: map[*indexed]stale.Verdict{},
-		known: map[*source]bool{},
-	}
+	r := o.newRecognizer(d, index)
 	for range sourceNames(d.judge.Names()) {
 		r.trusted = true
 		break
@@ -47,7 +63,7 @@ func (o *opener) addRecognized(d *draft) {
 		claimSources(r.unclaimed, c.file)
 	}
 	taken := r.withoutRivals(r.fitting())
-	if d.owner == finding.ReadyMade && r.mayBeMadeHere() {
+	if d.owner == finding.ReadyMade && r.mayBeMadeHere(taken) {
 		d.owner = finding.Own
 	}
 	r.noteUnread(taken)
@@ -88,26 +104,30 @@ func withOtherMembers(taken []*indexed) (all []candidate) {
 
 // fitting returns the items that the image may hold.
 func (r *recognizer) fitting() []*indexed {
-	items := slices.DeleteFunc(r.sharingNames(), r.isUnfit)
-	r.trusted = r.trusted && slices.ContainsFunc(items, r.isNamed)
-	items = slices.DeleteFunc(items, r.isOfOtherSource)
+	var items []*indexed
 	if r.d.judge.Stripped {
-		items = r.worthSearching()
+		items = r.foundByCode()
+	} else {
+		items = r.shortlisted(r.sharedNames())
+		r.trusted = r.trusted && slices.ContainsFunc(items, r.isNamed)
+		items = slices.DeleteFunc(items, r.isOfOtherSource)
 	}
 	r.judge(items)
 	return slices.DeleteFunc(items, func(it *indexed) bool { return !r.fits(it) && !r.mayFit(it) })
 }
 
-// worthSearching returns the items to search a stripped image for, which is slow. Beside stripped binaries that were
-// not built here lie archives, but no objects.
-func (r *recognizer) worthSearching() []*indexed {
+// foundByCode returns the items to compare with a stripped image. Beside stripped binaries that were not built here
+// lie archives, but no objects, and preparing the search for all their members is slow.
+func (r *recognizer) foundByCode() []*indexed {
 	owners := ownersOf(r.d.candidates)
-	all := slices.DeleteFunc(slices.Clone(r.items), func(it *indexed) bool {
-		return r.isUnfit(it) || isRival(it.file, owners)
-	})
-	loose := slices.DeleteFunc(slices.Clone(all), func(it *indexed) bool { return it.source.archive })
-	if r.judge(loose); slices.ContainsFunc(loose, r.fits) || len(r.items) <= fewMembers {
-		return all
+	within := func(members bool) []*indexed {
+		r.setScope(members)
+		return slices.DeleteFunc(r.shortlisted(slices.Concat(r.sharedNames(), r.sharedCode())),
+			func(it *indexed) bool { return isRival(it.file, owners) })
+	}
+	loose := within(false)
+	if r.judge(loose); r.hasMembers && (slices.ContainsFunc(loose, r.fits) || len(r.items) <= fewMembers) {
+		return union(loose, within(true))
 	}
 	return loose
 }
@@ -115,8 +135,15 @@ func (r *recognizer) worthSearching() []*indexed {
 // fewMembers is how many archive members are worth searching any stripped image for.
 const fewMembers = 500
 
+// union returns the items of two lists in the order of their index, each once.
+func union(a, b []*indexed) []*indexed {
+	return slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(a, b)), byIndex))
+}
+
+func byIndex(a, b *indexed) int { return a.index - b.index }
+
 func (r *recognizer) isUnfit(it *indexed) bool {
-	return r.known[it.source] || targetOf(it.file) != targetOf(r.d.Binary)
+	return r.known[it.source] || !r.scope.has(it)
 }
 
 func (r *recognizer) isOfOtherSource(it *indexed) bool {
@@ -124,12 +151,8 @@ func (r *recognizer) isOfOtherSource(it *indexed) bool {
 }
 
 func (r *recognizer) judge(items []*indexed) {
-	var files []*object.File
 	items = slices.DeleteFunc(slices.Clone(items), func(it *indexed) bool { _, done := r.verdicts[it]; return done })
-	for _, it := range items {
-		files = append(files, it.file)
-	}
-	for i, verdict := range r.d.judge.CheckEach(r.pool, files) {
+	for i, verdict := range r.image.CheckEach(r.pool, filesOfItems(items)) {
 		r.verdicts[items[i]] = verdict
 	}
 }

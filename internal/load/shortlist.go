@@ -7,13 +7,14 @@ import (
 	"sort"
 	"strings"
 
+	"linkonce/internal/load/stale"
 	"linkonce/internal/object"
 )
 
 // fewDefiners is how many objects of one name are compared with an image at a time.
 const fewDefiners = 8
 
-// shortlist gathers the objects that share a name with an image. Every program of a test suite has main, and each may
+// shortlist gathers the objects that share a name or code with an image. Every program of a test suite has main, and each may
 // have its own copy of an object. So the many definers of such a name are tried from the nearest on, until one is
 // shown to be the image's.
 type shortlist struct {
@@ -23,48 +24,83 @@ type shortlist struct {
 	lacking map[string]int          // how many objects of each source are not
 }
 
-// sharingNames returns the items that have a strong name or a source in common with the image, and are worth comparing.
-func (r *recognizer) sharingNames() []*indexed {
+// lead is what an image has in common with some objects: a strong name, a source, or the code of a function.
+type lead struct {
+	name string
+	body *stale.Body // of the function, where it was found by its code
+}
+
+// sharedNames returns a lead for each strong name and each source that the image shares with an item.
+func (r *recognizer) sharedNames() (leads []lead) {
+	add := func(names ...string) {
+		for _, name := range names {
+			if r.byName[name] != nil {
+				leads = append(leads, lead{name: name})
+			}
+		}
+	}
+	symbols := r.d.judge.Names().Symbols
+	for i := range symbols {
+		if symbols[i].Defined() {
+			add(symbols[i].Name)
+		}
+	}
+	add(slices.Sorted(maps.Keys(r.unclaimed))...)
+	if r.hasBitcode {
+		add(slices.Sorted(maps.Keys(r.d.unitsBySource()))...)
+	}
+	return leads
+}
+
+// sharedCode returns a lead for each function of an item that a search finds in the image.
+func (r *recognizer) sharedCode() (leads []lead) {
+	for _, body := range r.image.Bodies() {
+		leads = append(leads, lead{body.Name, body})
+	}
+	return leads
+}
+
+func (r *recognizer) countOf(l lead) int {
+	if l.body != nil {
+		return len(l.body.Objects)
+	}
+	return len(r.byName[l.name])
+}
+
+func (r *recognizer) itemsOf(l lead) []*indexed {
+	if l.body == nil {
+		return r.byName[l.name]
+	}
+	items := make([]*indexed, len(l.body.Objects))
+	for i, index := range l.body.Objects {
+		items[i] = r.search.items[index]
+	}
+	return items
+}
+
+// shortlisted returns the items that some leads go to, and that are worth comparing.
+func (r *recognizer) shortlisted(leads []lead) []*indexed {
 	s := &shortlist{r, map[*indexed]bool{}, ownersOf(r.d.candidates), maps.Clone(r.unclaimed)}
-	var common []string
-	for _, name := range r.imageNames() {
-		switch many := len(r.byName[name]) > fewDefiners; {
-		case many && s.isAccountedFor(name):
-		case many && !r.d.judge.Stripped: // a stripped image is searched for all objects at once
-			common = append(common, name)
-		default:
-			for _, it := range r.byName[name] {
+	var common []lead
+	for _, l := range leads {
+		if r.countOf(l) <= fewDefiners {
+			for _, it := range r.itemsOf(l) {
 				s.listed[it] = true
 			}
+		} else if !s.isAccountedFor(l.name) {
+			common = append(common, l)
 		}
 	}
 	if len(common) > 0 {
 		places := s.placesToSearch(s.account(s.inOrder()))
-		for _, name := range common {
-			s.search(name, places)
+		for _, l := range common {
+			s.follow(l, places)
 		}
 	}
-	return s.inOrder()
+	return slices.DeleteFunc(s.inOrder(), r.isUnfit)
 }
 
-// imageNames returns what the image defines, and then its sources.
-func (r *recognizer) imageNames() (names []string) {
-	symbols := r.d.judge.Names().Symbols
-	for i := range symbols {
-		if symbols[i].Defined() && r.byName[symbols[i].Name] != nil {
-			names = append(names, symbols[i].Name)
-		}
-	}
-	names = append(names, slices.Sorted(maps.Keys(r.unclaimed))...)
-	if r.hasBitcode {
-		names = append(names, slices.Sorted(maps.Keys(r.d.unitsBySource()))...)
-	}
-	return names
-}
-
-func (s *shortlist) inOrder() []*indexed {
-	return slices.SortedFunc(maps.Keys(s.listed), func(a, b *indexed) int { return a.index - b.index })
-}
+func (s *shortlist) inOrder() []*indexed { return slices.SortedFunc(maps.Keys(s.listed), byIndex) }
 
 // placesToSearch returns how the places of the likeliest objects start, in the order that likelier prefers: those
 // of the objects that are beyond doubt, and then all that is under the image's folder and under each above it.
@@ -91,12 +127,12 @@ func (s *shortlist) isAccountedFor(name string) bool {
 	return s.owners[name] != nil
 }
 
-// search lists a name's definers until it is accounted for, which may take all of them.
-func (s *shortlist) search(name string, places []string) {
-	if s.isAccountedFor(name) {
+// follow lists a lead's items until its name is accounted for, which may take all of them.
+func (s *shortlist) follow(l lead, places []string) {
+	if s.isAccountedFor(l.name) {
 		return
 	}
-	definers := s.definersOf(name)
+	definers := s.definersOf(l)
 	namesakes := definers.byProgram[automakeName(filepath.Base(s.d.Binary.Path))]
 	for _, place := range places {
 		for _, list := range [][]placed{namesakes, definers.all} {
@@ -108,7 +144,7 @@ func (s *shortlist) search(name string, places []string) {
 						fresh = append(fresh, each.indexed)
 					}
 				}
-				if s.account(fresh); s.isAccountedFor(name) {
+				if s.account(fresh); s.isAccountedFor(l.name) {
 					return
 				}
 			}
@@ -152,7 +188,7 @@ func isEmpty(file *object.File) bool {
 	return !slices.ContainsFunc(file.Symbols, func(s object.Symbol) bool { return s.Defined() && !s.Is(object.Label) })
 }
 
-// definers are the many objects of one name, in order of place.
+// definers are the many objects of one lead, in order of place.
 type definers struct {
 	all       []placed
 	byProgram map[string][]placed // by each program that they may be named after
@@ -164,15 +200,17 @@ type placed struct {
 }
 
 // placeOf ends in a mark, so that it starts no place but its own, and comes before the folders below it.
-func (s *objectIndex) placeOf(it *indexed) string { return s.realContainer(it) + "/\x00" }
+func (s *objectIndex) placeOf(it *indexed) string { return s.realContainer(it) + endOfPlace }
 
-func (s *objectIndex) definersOf(name string) *definers {
-	if s.definers[name] != nil {
-		return s.definers[name]
+const endOfPlace = "/\x00"
+
+func (r *recognizer) definersOf(l lead) *definers {
+	if r.definers[l] != nil {
+		return r.definers[l]
 	}
 	made := &definers{byProgram: map[string][]placed{}}
-	for _, it := range s.byName[name] {
-		made.all = append(made.all, placed{it, s.placeOf(it)})
+	for _, it := range r.itemsOf(l) {
+		made.all = append(made.all, placed{it, r.placeOf(it)})
 	}
 	slices.SortStableFunc(made.all, func(a, b placed) int { return strings.Compare(a.place, b.place) })
 	for _, each := range made.all {
@@ -180,7 +218,7 @@ func (s *objectIndex) definersOf(name string) *definers {
 			made.byProgram[program] = append(made.byProgram[program], each)
 		}
 	}
-	s.definers[name] = made
+	r.definers[l] = made
 	return made
 }
 

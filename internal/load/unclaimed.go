@@ -45,13 +45,24 @@ func unreadIn(entries []entry) unreadFiles {
 	return unread
 }
 
-// mayBeMadeHere reports whether a stripped executable lies among objects that it cannot be told from: one with main
-// and too little code to search for, or bitcode.
-func (r *recognizer) mayBeMadeHere() bool {
-	home := filepath.Dir(r.d.Binary.Path)
-	return r.d.judge.Stripped && r.d.judge.IsExecutable() && (slices.ContainsFunc(r.byName["main"],
-		func(it *indexed) bool { return it.container() == home && r.verdicts[it].State == stale.Unverified }) ||
-		r.unread.bitcodeIn[home])
+// mayBeMadeHere reports whether a stripped executable has loose objects, or lies among some that it cannot be
+// told from: one with main and too little code to search for, or bitcode.
+func (r *recognizer) mayBeMadeHere(taken []*indexed) bool {
+	if !r.d.judge.Stripped || !r.d.judge.IsExecutable() {
+		return false
+	}
+	home, owners := filepath.Dir(r.d.Binary.Path), ownersOf(r.d.candidates)
+	if r.unread.bitcodeIn[home] || slices.ContainsFunc(taken, func(it *indexed) bool { return !it.source.archive }) {
+		return true
+	}
+	beside := startingWith(r.definersOf(lead{name: "main"}).all, buildtree.Real(home)+endOfPlace)
+	return slices.ContainsFunc(beside, func(it placed) bool {
+		if r.isUnfit(it.indexed) || isRival(it.file, owners) {
+			return false
+		}
+		r.judge([]*indexed{it.indexed})
+		return r.verdicts[it.indexed].State == stale.Unverified
+	})
 }
 
 // noteUnread finds, among the files that could not be read, those that the image was probably made of.

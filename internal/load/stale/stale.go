@@ -52,7 +52,8 @@ type Binary struct {
 	code     *object.File
 	names    *object.File
 	cache    *Cache
-	Stripped bool // it lacks the names of functions that it does not export
+	sighted  func() *sightings // set by Among
+	Stripped bool              // it lacks the names of functions that it does not export
 }
 
 // Of prepares a binary for comparing. debug is its separate debug file. It may be nil, and so may cache.
