@@ -99,14 +99,16 @@ func TestFindingObjectsGrowsWithThePrograms(t *testing.T) {
 	}
 }
 
-// Place decides between two builds with the same code. One that no program prefers may be in any.
-func TestNamedBuildsOfOneObjectAreSharedOut(t *testing.T) {
+// One that no program prefers was named all the same, and may be in any.
+func TestManyNamedBuildsOfOneObjectAreSharedOutByPlace(t *testing.T) {
 	s := buildSuite(t)
-	s.write(".", "plain:tN/run main.o:tN/main.o common.o:tN/common.o", 2)
-	const named = "t0000/run t0001/run t0000/main.o t0001/main.o t0000/common.o t0001/common.o"
-	expect(t, named, "t0000/run: t0000/main.o t0000/common.o", "t0001/run: t0001/main.o t0001/common.o")
-	expect(t, named+" common.o",
-		"t0000/run: t0000/main.o t0000/common.o common.o", "t0001/run: t0001/main.o t0001/common.o common.o")
+	want := s.write("build", "plain:tN/run main.o:tN/main.o common.o:tN/common.o", 2*fewDefiners)
+	named := strings.ReplaceAll(strings.Join(want, " "), ":", "")
+	expect(t, named, want...)
+	for i := range want {
+		want[i] += " common.o"
+	}
+	expect(t, named+" common.o", want...)
 }
 
 // The search among many starts at the nearest, but place never outweighs what the binary shows.

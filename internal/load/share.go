@@ -26,6 +26,7 @@ type share struct {
 	*recognizer
 	leads    []lead
 	compared []*indexed
+	together []stale.Verdict // for each of those, as the objects of one link
 	held     map[*indexed]bool
 }
 
@@ -74,7 +75,7 @@ func (o *opener) shareOut(given []candidate, drafts []*draft) {
 	}
 }
 
-// shareOf takes the objects that a binary holds, but of several builds that define the same names only the likeliest.
+// shareOf takes the objects that a binary holds.
 func (s *sharing) shareOf(d *draft) *share {
 	r := s.newRecognizer(d, s.index)
 	made := &share{recognizer: r, leads: r.sharedNames(), held: map[*indexed]bool{}}
@@ -86,20 +87,36 @@ func (s *sharing) shareOf(d *draft) *share {
 		made.leads = append(made.leads, r.sharedCode()...)
 		present = made.compareWith(union(r.shortlisted(made.leads), s.members))
 	}
-	slices.SortFunc(present, r.likelier(present))
-	owners := map[string]*object.File{}
-	for _, it := range present {
-		if !s.given[it.index].lazy {
-			if isRival(it.file, owners) && !made.suppliesMore(it.file, owners) {
-				continue
-			}
-			for name := range strongNames(it.file) {
-				owners[name] = it.file
-			}
-		}
+	for _, it := range s.withoutSpares(made, present) {
 		made.held[it], s.placed[it] = true, true
 	}
 	return made
+}
+
+// withoutSpares keeps only the likeliest of many builds of one object, as where each test has its own. With all of
+// them, every link would be as large as the whole build. A few builds are all kept, since any may be the one.
+func (s *sharing) withoutSpares(each *share, present []*indexed) []*indexed {
+	isOfMany := func(it *indexed) bool {
+		return !s.given[it.index].lazy && slices.ContainsFunc(slices.Collect(strongNames(it.file)),
+			func(name string) bool { return len(s.index.byName[name]) > fewDefiners })
+	}
+	if !slices.ContainsFunc(present, isOfMany) {
+		return present
+	}
+	each.judge(present) // each by itself, since a build can excuse another's differences
+	slices.SortFunc(present, each.likelier(present))
+	owners := map[string]*object.File{}
+	return slices.DeleteFunc(present, func(it *indexed) bool {
+		if isOfMany(it) && isRival(it.file, owners) && !each.suppliesMore(it.file, owners) {
+			return true
+		}
+		for name := range strongNames(it.file) {
+			if !s.given[it.index].lazy {
+				owners[name] = it.file
+			}
+		}
+		return false
+	})
 }
 
 // suppliesMore reports whether the binary has a definition of an object's that has no owner yet. A linker can be told
@@ -112,9 +129,9 @@ func (each *share) suppliesMore(file *object.File, owners map[string]*object.Fil
 
 // compareWith judges some items as the objects of one link, and returns those whose code the binary holds.
 func (each *share) compareWith(items []*indexed) (present []*indexed) {
-	each.compared = items
-	for i, verdict := range each.image.Check(each.pool, filesOfItems(items)) {
-		if each.verdicts[items[i]] = verdict; verdict.Present() {
+	each.compared, each.together = items, each.image.Check(each.pool, filesOfItems(items))
+	for i, verdict := range each.together {
+		if verdict.Present() {
 			present = append(present, items[i])
 		}
 	}
@@ -148,8 +165,8 @@ func (s *sharing) offerRest(shares []*share) {
 		if all := union(each.compared, offered); len(all) > len(each.compared) {
 			each.compareWith(all)
 		}
-		for _, it := range each.compared {
-			switch verdict := each.verdicts[it]; {
+		for j, it := range each.compared {
+			switch verdict := each.together[j]; {
 			case !isRest[it]:
 			case verdict.Present():
 				each.held[it], s.placed[it] = true, true
