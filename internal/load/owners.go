@@ -168,7 +168,8 @@ func (o *opener) settleOwner(d *draft) {
 // vendor names those on the vendor's machine.
 func OwnerOfCompanion(of *object.File, path string) finding.Owner {
 	_, member := linklist.SplitMember(of.Name)
-	shipped := member != "" || strings.Contains(of.Path, ".framework/") || len(of.DebugMap()) > 0
+	isFramework := slices.Contains(strings.Split(of.Path, "/"), filepath.Base(of.Path)+".framework")
+	shipped := member != "" || isFramework || len(of.DebugMap()) > 0
 	if !shipped || filepath.IsAbs(path) && buildtree.IsFolder(filepath.Dir(path)) ||
 		filekind.IsRegular(strings.TrimSuffix(path, filepath.Ext(path))+".o") {
 		return finding.Own
