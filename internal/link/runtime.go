@@ -5,8 +5,21 @@ import (
 	"regexp"
 )
 
-var runtimeLibrary = regexp.MustCompile(`^(ld-linux[-\w]*|lib(c|m|m-[\d.]+|mvec|c_nonshared|pthread|dl|rt|gcc|gcc_eh|` +
-	`gcc_s|unwind|stdc\+\+|supc\+\+|c\+\+|c\+\+abi|clang_rt\..*|[almt]san|ubsan))\.(a|so[.\d]*)$`)
+const (
+	// coreRuntimes are the libraries that a toolchain for C or C++ links by itself.
+	coreRuntimes = `c|m|m-[\d.]+|mvec|c_nonshared|pthread|dl|rt|gcc|gcc_eh|gcc_s|unwind|stdc\+\+|supc\+\+|` +
+		`c\+\+|c\+\+abi|clang_rt\..+|(a|l|m|t|ub)san`
+	// sharedRuntimes come with the C library and the compilers too. An archive with such a name is often a project's own.
+	sharedRuntimes = `c\.musl-\w+|util|anl|resolv|thread_db|BrokenLocale|c_malloc_debug|nss_(compat|dns|files|hesiod)|` +
+		`gomp|atomic|itm|ssp|quadmath|gfortran|objc|hwasan|c\+\+_shared|cxxrt|thr|omp|` +
+		`swift(_[A-Z]\w+|Core|Glibc|Dispatch|SwiftOnoneSupport|RemoteMirror|Distributed|Observation|RegexBuilder|` +
+		`Synchronization)|dispatch|BlocksRuntime|_?Foundation(|Essentials|Internationalization|Networking|XML|ICU)|` +
+		`XCTest|_?Testing\w*`
+)
 
-// IsRuntime reports whether a library has the name of one that a toolchain for C or C++ links by itself.
+// A wheel's copy of a library has a hash added.
+var runtimeLibrary = regexp.MustCompile(`^(lib(` + coreRuntimes + `)\.a|` +
+	`(ld(64|-linux[\w-]*|-musl[\w-]*)?|lib(` + coreRuntimes + `|` + sharedRuntimes + `))(-[0-9a-f]{8})*\.so(\.\d+)*)$`)
+
+// IsRuntime reports whether an archive or an ELF library has the name of a part of the toolchain's own runtime.
 func IsRuntime(library string) bool { return runtimeLibrary.MatchString(filepath.Base(library)) }

@@ -76,11 +76,11 @@ func (p *process) find(from *link.Image, need object.Need) *link.Image {
 // isSupplied reports whether a library that is nowhere will be there when the program runs. A library's unknown host
 // brings the toolchain's runtime, and so does the system on which a tar file without a C library is unpacked.
 func (p *process) isSupplied(name string) bool {
-	if libpath.IsApples(name) || !p.program.Executable.Runnable && libpath.IsRuntimeName(name) {
+	if libpath.IsApples(name) || !p.program.Executable.Runnable && link.IsRuntime(name) {
 		return true
 	}
 	root, whole := p.store.unpacked.RootOf(p.program.Executable.File.Path)
-	return whole && libpath.IsRuntimeName(name) && !slices.ContainsFunc(p.given, func(each *library) bool {
+	return whole && link.IsRuntime(name) && !slices.ContainsFunc(p.given, func(each *library) bool {
 		return strings.HasPrefix(each.dynamic.InstallName, "libc.") && strings.HasPrefix(each.real, root+"/")
 	})
 }

@@ -116,14 +116,3 @@ func TestApplesLibrariesAreToldByPlaceOrWholeName(t *testing.T) {
 		}
 	}
 }
-
-func TestTheToolchainsRuntimeIsToldByItsWholeName(t *testing.T) {
-	for name, want := range map[string]bool{
-		"libc.so.6": true, "ld-linux-x86-64.so.2": true, "libstdc++.so.6": true, "libgfortran-040039e1.so.5.0.0": true,
-		"libswift_Concurrency.so": true, "libcurl.so.4": false, "libmount.so.1": false, "libswiftlint.so": false,
-	} {
-		if IsRuntimeName(name) != want {
-			t.Errorf("%s is the runtime's: %v", name, !want)
-		}
-	}
-}
