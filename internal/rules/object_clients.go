@@ -19,7 +19,7 @@ var objectSizes = &run.Analysis[*overrun.Result]{
 			return &overrun.Result{}
 		}
 		if holder, image := programOf(s); image != nil {
-			return objectsOnce(holder, image, func() *link.Link { return s.Link })
+			return objectsOnce(holder, image, false, func() *link.Link { return s.Link })
 		}
 		return follow(s, linkClient(s), nil)
 	},
@@ -34,7 +34,9 @@ func follow(s *run.Subject, client overrun.Client, libraries any) *overrun.Resul
 var imageSizes = &run.Analysis[struct{}]{
 	Name: "objects between images", For: run.Programs,
 	Compute: func(s *run.Subject) struct{} {
-		images := slices.DeleteFunc(slices.Clone(s.Program.Images), func(i *link.Image) bool { return !i.Followed })
+		images := slices.DeleteFunc(slices.Clone(s.Program.Images), func(i *link.Image) bool {
+			return linkOf(s, i) != nil
+		})
 		slices.SortFunc(images, func(a, b *link.Image) int { return len(b.File.Data) - len(a.File.Data) })
 		s.Pool.Each(len(images), func(_, i int) { objectsIn(s, images[i]) })
 		return struct{}{}
@@ -51,6 +53,16 @@ func programOf(s *run.Subject) (*run.Subject, *link.Image) {
 		}
 	}
 	return nil, nil
+}
+
+// linkOf returns the link of an image if that is being checked too, or else nil.
+func linkOf(s *run.Subject, image *link.Image) *link.Link {
+	for _, each := range s.Subjects {
+		if each.Link.Binary == image.File && !image.Followed {
+			return each.Link
+		}
+	}
+	return nil
 }
 
 func linkClient(s *run.Subject) overrun.Client {
@@ -72,12 +84,11 @@ func objectsIn(s *run.Subject, image *link.Image) *overrun.Result {
 	case image.Installed && !s.Program.Rooted:
 		return &overrun.Result{Gaps: []string{installedLibrary}}
 	}
-	return objectsOnce(s, image, func() *link.Link {
-		for _, each := range s.Subjects {
-			if each.Link.Binary == image.File && !image.Followed {
-				return each.Link
-			}
-		}
+	if own := linkOf(s, image); own != nil {
+		return objectsOnce(s, image, false, func() *link.Link { return own })
+	}
+	// What stays inside the image is for its link to report.
+	return objectsOnce(s, image, true, func() *link.Link {
 		if !image.Followed {
 			return link.Index(s.Pool, image.Inputs())
 		}
@@ -95,7 +106,7 @@ type fileList struct {
 var imageObjects object.Memo[*work.Memo[fileList, *overrun.Result]]
 
 // objectsOnce follows an image once for all the programs that load it alike.
-func objectsOnce(s *run.Subject, image *link.Image, made func() *link.Link) *overrun.Result {
+func objectsOnce(s *run.Subject, image *link.Image, outward bool, made func() *link.Link) *overrun.Result {
 	var libraries fileList
 	for _, library := range image.Libraries {
 		if library != nil {
@@ -109,12 +120,21 @@ func objectsOnce(s *run.Subject, image *link.Image, made func() *link.Link) *ove
 	known := imageObjects.Get(image.File, func() *work.Memo[fileList, *overrun.Result] {
 		return new(work.Memo[fileList, *overrun.Result])
 	})
-	return known.Get(reached, func() *overrun.Result { return follow(s, imageClient(s, image, made()), libraries) })
+	if whole, done := known.Known(reached); done {
+		return whole
+	} else if outward {
+		reached = fileList{nil, reached}
+	}
+	return known.Get(reached, func() *overrun.Result {
+		client := imageClient(s, image, made())
+		client.Outward = outward
+		return follow(s, client, libraries)
+	})
 }
 
 func imageClient(s *run.Subject, image *link.Image, made *link.Link) overrun.Client {
 	program := s.Program
-	client := overrun.Client{Binary: image.File, Link: made, Outward: image.Followed}
+	client := overrun.Client{Binary: image.File, Link: made}
 	client.Resolve = func(from *object.File, name string) (*object.File, uint64) {
 		importer := image // of which a self-test passes a copy
 		if i := slices.IndexFunc(program.Images, func(each *link.Image) bool { return each.File == from }); i >= 0 {

@@ -74,7 +74,7 @@ func (all *survey) batch(worker int, do func(*checker)) *Result {
 		c = &checker{survey: all, atlas: atlases.Get().(*track.Atlas), debug: map[*object.File]*debugFile{}}
 		all.checkers[worker] = c
 	}
-	c.makeRoom()
+	c.makeRoom(mostCharted)
 	c.Result = Result{}
 	do(c)
 	if len(c.Overruns) > 0 { // they keep their functions as those are now
@@ -87,8 +87,8 @@ func (all *survey) batch(worker int, do func(*checker)) *Result {
 	return new(c.Result)
 }
 
-func (c *checker) makeRoom() {
-	if c.code == nil || c.atlas.Steps() > mostCharted {
+func (c *checker) makeRoom(most int) {
+	if c.code == nil || c.atlas.Steps() > most {
 		c.dropCharts()
 		c.code = c.newCode(c.image, c.names)
 		c.code.charter = c.image.NewCharter(c.atlas)

@@ -82,7 +82,7 @@ func (all *survey) setting() setting {
 
 // hasPeers reports whether the link's objects account for its functions, and other links may share them.
 func (all *survey) hasPeers() bool {
-	return all.Shares && len(all.Link.Objects) > 1 && !all.Link.Incomplete && all.names == all.Binary
+	return all.Shares && !all.Outward && len(all.Link.Objects) > 1 && !all.Link.Incomplete && all.names == all.Binary
 }
 
 const stub = 1 // the key of each jump to an import
