@@ -44,10 +44,14 @@ func (p Piece) Matches(linked []byte, addr uint64) bool {
 		if slack > 0 {
 			dropped, next, slack = appendShrunk(next[:0], dropped, slack), dropped, 0
 		}
-		dropped = slices.DeleteFunc(dropped, func(count uint64) bool {
-			run, ok := object.Slice(linked, done-count, end-done)
-			return !ok || !bytes.Equal(p.Bytes[done:end], run) && !p.isRewritten(linked, run, done, addr-count, passed)
-		})
+		fitting := dropped[:0]
+		for _, count := range dropped {
+			if run, ok := object.Slice(linked, done-count, end-done); ok &&
+				(bytes.Equal(p.Bytes[done:end], run) || p.isRewritten(linked, run, done, addr-count, passed)) {
+				fitting = append(fitting, count)
+			}
+		}
+		dropped = fitting
 	}
 	for i := range p.Relocs {
 		r := &p.Relocs[i]

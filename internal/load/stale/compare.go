@@ -104,7 +104,7 @@ func (c *comparer) listFunctions(file *object.File) {
 func (b *Binary) compareSection(file *object.File, functions []function, relocs []object.Reloc, r *result) {
 	index := int(functions[0].symbol.Section)
 	section := &file.Sections[index]
-	contents := file.Contents(index)
+	contents, processor := file.Contents(index), target.Of(file)
 	var (
 		cursor place
 		anchor *place // where an external function is, by its name
@@ -124,8 +124,11 @@ func (b *Binary) compareSection(file *object.File, functions []function, relocs 
 		for len(relocs) > 0 && relocs[0].Offset < offset {
 			relocs = relocs[1:]
 		}
-		inside := object.Within(relocs, offset, size)
-		piece := match.Piece{Bytes: code, Offset: offset, Relocs: inside, Target: target.Of(file)}
+		inside := 0
+		for inside < len(relocs) && relocs[inside].Offset-offset < size {
+			inside++
+		}
+		piece := match.Piece{Bytes: code, Offset: offset, Relocs: relocs[:inside], Target: processor}
 		if file.Traits().WholeSections {
 			cursor = cursor.skip(f.addr - cursor.after)
 		}

@@ -66,6 +66,10 @@ func (p *Pair) Conflicts() bool {
 // pairsOf returns the pairs of a link, and of the prelinks under it.
 func pairsOf(pool *work.Pool, top *link.Link) (pairs []*Pair) {
 	for _, l := range withPrelinks(nil, top) {
+		// A record that all objects share would have one worker read them all, while the others wait for it.
+		if slices.ContainsFunc(l.Groups(), func(group *link.Group) bool { return frame.IsRecord(group.Name) }) {
+			pool.Each(len(l.Objects), func(_, i int) { recordSizesOf(l.Objects[i]) })
+		}
 		found, _ := work.Search(pool, l.Groups(), func(group *link.Group) (pair *Pair, _ error) {
 			if frame.IsRecord(group.Name) {
 				pair = pairOf(l, group)
