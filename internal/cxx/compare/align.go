@@ -191,13 +191,7 @@ func (found *alignment) excuseConstants(a, b *facts.Body) {
 	if hasDistances(a) || hasDistances(b) {
 		drop(excuse.Distances, isNumber)
 	}
-	var values [2][]string
-	for _, c := range found.constants {
-		values[0], values[1] = append(values[0], c.values[0]), append(values[1], c.values[1])
-	}
-	slices.Sort(values[0])
-	slices.Sort(values[1])
-	if a.Compiler.Optimized && slices.Equal(values[0], values[1]) {
+	if a.Compiler.Optimized && areReordered(found.constants) {
 		drop(excuse.Reordered, func(constant) bool { return true })
 	}
 	// __LINE__ moves with the definition.
@@ -207,6 +201,16 @@ func (found *alignment) excuseConstants(a, b *facts.Body) {
 			return a.Steps[c.step].HasConstant && x == y && x >= 0
 		})
 	}
+}
+
+// areReordered reports whether both sides have the same values, in whatever order.
+func areReordered(constants []constant) bool {
+	counts := map[string]int{}
+	for _, c := range constants {
+		counts[c.values[0]]++
+		counts[c.values[1]]--
+	}
+	return !slices.ContainsFunc(constants, func(c constant) bool { return counts[c.values[0]] != 0 })
 }
 
 // hasDistances reports whether some of a body's numbers may be distances between things that a file lays out

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 
 	"linkonce/internal/arch/target"
@@ -138,7 +137,7 @@ func Quickly(a, b Side, with Context) (BodyVerdict, bool) {
 
 // OnOneLine reports whether two functions are written at the same line of files of one name.
 func OnOneLine(a, b *facts.Definition) bool {
-	return a != nil && b != nil && a.Line == b.Line && filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path)
+	return a != nil && b != nil && a.Line == b.Line && haveOneBase(a.Source, b.Source)
 }
 
 func (c *bodyComparison) withoutLines() (BodyVerdict, bool) {

@@ -26,11 +26,7 @@ func Constants(a, b *facts.Body, rigid bool) BodyVerdict {
 		return c.isText || step.Fixed || step.Base == a.Arch().Frame || !step.HasConstant ||
 			step.Constant == b.Steps[c.step].Constant || step.Op == instr.Add && step.Base != instr.None
 	})
-	var values [2][]string
-	for _, c := range differing {
-		values[0], values[1] = append(values[0], c.values[0]), append(values[1], c.values[1])
-	}
-	if slices.Equal(slices.Sorted(slices.Values(values[0])), slices.Sorted(slices.Values(values[1]))) {
+	if areReordered(differing) {
 		if unsettled.IsDifferent() {
 			return unsettled
 		}

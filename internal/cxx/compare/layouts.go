@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"path/filepath"
 	"slices"
 
 	"linkonce/internal/cxx/ctext"
@@ -131,8 +130,7 @@ func TwoTypes(a, b *facts.Layout, inC bool) *excuse.Excuse {
 
 // InOneHeader reports whether two layouts are written in one file, or in two versions of a header.
 func InOneHeader(a, b *facts.Layout) bool {
-	return a.Source != nil && b.Source != nil && filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path) &&
-		(a.Source.Path == b.Source.Path || !ctext.IsCompiled(a.Source.Path))
+	return haveOneBase(a.Source, b.Source) && (a.Source.Path == b.Source.Path || !ctext.IsCompiled(a.Source.Path))
 }
 
 // areVersions tells two versions of a C struct from namesakes, and from the stand-in that a public header may have.

@@ -11,6 +11,7 @@ import (
 	"linkonce/internal/cxx/excuse"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxxname"
+	"linkonce/internal/dwarf/die"
 	"linkonce/internal/symname"
 )
 
@@ -20,6 +21,11 @@ func SamePlace(a, b *facts.Definition) bool {
 		return a.Line == b.Line && a.Source.MD5 == b.Source.MD5
 	}
 	return a.Line == b.Line && a.Source.Path == b.Source.Path
+}
+
+// haveOneBase reports whether two files have one name, in whatever folders.
+func haveOneBase(a, b *die.Source) bool {
+	return a != nil && b != nil && filepath.Base(a.Path) == filepath.Base(b.Path)
 }
 
 // BothSystem reports whether two definitions are both in the system's headers.
@@ -56,8 +62,7 @@ func (a Place) Against(b Place) Verdict {
 	switch {
 	case SamePlace(a.Definition, b.Definition):
 		return Verdict{}
-	case a.isSystem && b.isSystem,
-		a.name.Origin == cxxname.Standard && filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path):
+	case a.isSystem && b.isSystem, a.name.Origin == cxxname.Standard && haveOneBase(a.Source, b.Source):
 		return Excused(excuse.SystemHeader)
 	}
 	digestA, ours := a.read()

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"linkonce/internal/cxx/ctext"
@@ -33,14 +32,10 @@ func (c *bodyComparison) switchesAt(side int, at facts.Line) []ctext.Switch {
 	return c.Texts.ScopeOf(text).Trace(text.Statement(at.Number), ctext.Around(c.armsAround(side, at), at.Number))
 }
 
-func inOneFile(a, b facts.Line) bool {
-	return a.Source != nil && b.Source != nil && filepath.Base(a.Source.Path) == filepath.Base(b.Source.Path)
-}
-
 // functionAround returns the line on which the function starts, inlined or not, that a line of a body is in.
 func functionAround(b Side, at facts.Line) (start int) {
 	consider := func(written facts.Line) {
-		if written.Number <= at.Number && inOneFile(written, at) {
+		if written.Number <= at.Number && haveOneBase(written.Source, at.Source) {
 			start = max(start, written.Number)
 		}
 	}
@@ -54,7 +49,8 @@ func functionAround(b Side, at facts.Line) (start int) {
 // firstLineIn returns the first line of an arm of a function that the body has code for.
 func firstLineIn(b Side, function facts.Line, arm ctext.Arm) (first facts.Line) {
 	consider := func(line facts.Line) {
-		if arm.Holds(line.Number) && (first.Number == 0 || line.Number < first.Number) && inOneFile(line, function) {
+		if arm.Holds(line.Number) && (first.Number == 0 || line.Number < first.Number) &&
+			haveOneBase(line.Source, function.Source) {
 			first = line
 		}
 	}

@@ -102,7 +102,7 @@ func (c *TypeConflict) canExplain(flag string) bool {
 		(c.Left == nil || c.Right == nil || c.Left.Name != c.Right.Name) {
 		return false
 	}
-	switch name, _, _ := strings.Cut(strings.Replace(flag, "-fno-", "-f", 1), "="); {
+	switch name := nameOf(flag); {
 	case name == "-fshort-enums":
 		return layout.Kind == facts.Enumeration && c.Fault == compare.InSize ||
 			holds(func(m *facts.Member) bool { return m.Type.Kind == facts.Enumeration })
@@ -124,6 +124,15 @@ func (c *TypeConflict) canExplain(flag string) bool {
 }
 
 func isMacro(flag string) bool { return strings.HasPrefix(flag, "-D") || strings.HasPrefix(flag, "-U") }
+
+// nameOf returns the macro that a flag sets, or else the flag without its value and its negation.
+func nameOf(flag string) string {
+	name, _, _ := strings.Cut(flag, "=")
+	if isMacro(flag) {
+		return name[len("-D"):]
+	}
+	return strings.Replace(name, "-fno-", "-f", 1)
+}
 
 // memberSetting looks at the line of a member, and at the conditions around it.
 func memberSetting(texts *ctext.Reader, own, other Site, m *facts.Member) Setting {
@@ -160,8 +169,7 @@ func SettingAt(texts *ctext.Reader, a, b Site, name string, sized bool) Setting 
 func anyMacro(texts *ctext.Reader, a, b Site) Setting {
 	text := a.text(texts)
 	return recorded(a.Unit, b.Unit, func(flag string) bool {
-		name, _, _ := strings.Cut(flag, "=")
-		return isMacro(flag) && (text.Path == "" || texts.ScopeOf(text).Tests(name[len("-D"):]))
+		return isMacro(flag) && (text.Path == "" || texts.ScopeOf(text).Tests(nameOf(flag)))
 	})
 }
 
@@ -186,10 +194,8 @@ func traced(texts *ctext.Reader, own, other Site, line int, code, what string) S
 		switches = append(switches, ctext.Switch{Name: name, Through: name})
 	}
 	if len(switches) == 0 {
-		return recorded(own.Unit, other.Unit, func(flag string) bool {
-			name, _, _ := strings.Cut(flag, "=")
-			return isMacro(flag) && ctext.Uses(code, name[len("-D"):])
-		})
+		return recorded(own.Unit, other.Unit,
+			func(flag string) bool { return isMacro(flag) && ctext.Uses(code, nameOf(flag)) })
 	}
 	chosen := switches[max(0, slices.IndexFunc(switches, func(s ctext.Switch) bool {
 		return recorded(own.Unit, other.Unit, setting(s.Name)).Why != ""
@@ -203,10 +209,7 @@ func traced(texts *ctext.Reader, own, other Site, line int, code, what string) S
 
 // setting returns a test for the flags that set a macro.
 func setting(macro string) func(flag string) bool {
-	return func(flag string) bool {
-		name, _, _ := strings.Cut(flag, "=")
-		return name == "-D"+macro || name == "-U"+macro
-	}
+	return func(flag string) bool { return isMacro(flag) && nameOf(flag) == macro }
 }
 
 // MacroSetting adds to the evidence for a macro the recorded flags that set it.
@@ -246,11 +249,10 @@ func recorded(a, b *facts.Unit, test func(flag string) bool) (found Setting) {
 				(ours.Macros && theirs.Macros || !isMacro(flag))
 		})
 		for _, flag := range only {
-			name, _, _ := strings.Cut(flag, "=")
 			if isMacro(flag) {
-				names = append(names, "the macro "+name[len("-D"):])
+				names = append(names, "the macro "+nameOf(flag))
 			} else {
-				names = append(names, "the flag "+strings.Replace(name, "-fno-", "-f", 1))
+				names = append(names, "the flag "+nameOf(flag))
 			}
 		}
 		if len(only) > maxSettings {

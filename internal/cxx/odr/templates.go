@@ -36,18 +36,8 @@ func (s *typeSearch) compareTemplates() {
 
 // templateVersions returns one instance for each list of fields that a template has in one place, where it has several.
 func (s *typeSearch) templateVersions() [][]*TypeVariant {
-	fields, disputed := map[uint32]uint32{}, map[uint32]bool{}
-	for _, u := range s.Compared() {
-		for _, t := range u.Debug().Types {
-			if p := t.Pattern; p.Place != 0 {
-				if known, seen := fields[p.Place]; !seen {
-					fields[p.Place] = p.Fields
-				} else if known != p.Fields {
-					disputed[p.Place] = true
-				}
-			}
-		}
-	}
+	disputed := disputedBy(s.Compared(), ownTypes,
+		func(t facts.TypeRef) (uint32, uint32) { return t.Pattern.Place, t.Pattern.Fields })
 	versions := map[facts.Pattern]*TypeVariant{}
 	for i := 0; i < len(s.Compared()) && len(disputed) > 0; i++ {
 		for _, t := range s.Units[i].Debug().Types {

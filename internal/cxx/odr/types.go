@@ -55,7 +55,7 @@ func (c *TypeConflict) Identity() string { return cmp.Or(c.Variants[0].Stem, c.V
 // Types finds the types that have two layouts, leaving out those that merely hold such a type.
 func Types(scope *meet.Scope) Result[*TypeConflict] {
 	s := newTypeSearch(scope)
-	s.compare(func(u *facts.Unit) []facts.TypeRef { return u.Debug().Types })
+	s.compare(ownTypes)
 	s.comparePacked()
 	s.compareRooms()
 	s.findSharing()
@@ -99,18 +99,32 @@ func (s *typeSearch) variantsOf(
 	return variants
 }
 
-// compare judges the variants of each type that has more than one hash.
-func (s *typeSearch) compare(typesOf func(*facts.Unit) []facts.TypeRef) {
-	layouts, disputed := map[uint64]uint64{}, map[uint64]bool{}
-	for _, u := range s.Compared() {
+// disputedBy returns the keys for which the units' types have more than one hash. A key of 0 is none.
+func disputedBy[K uint32 | uint64](
+	units []*facts.Unit, typesOf func(*facts.Unit) []facts.TypeRef, hashOf func(facts.TypeRef) (key, hash K),
+) map[K]bool {
+	hashes, disputed := map[K]K{}, map[K]bool{}
+	for _, u := range units {
 		for _, t := range typesOf(u) {
-			if layout, seen := layouts[t.Key]; !seen {
-				layouts[t.Key] = t.Layout
-			} else if layout != t.Layout {
-				disputed[t.Key] = true
+			key, hash := hashOf(t)
+			if key == 0 {
+				continue
+			}
+			if known, seen := hashes[key]; !seen {
+				hashes[key] = hash
+			} else if known != hash {
+				disputed[key] = true
 			}
 		}
 	}
+	return disputed
+}
+
+func ownTypes(u *facts.Unit) []facts.TypeRef { return u.Debug().Types }
+
+// compare judges the variants of each type that has more than one hash.
+func (s *typeSearch) compare(typesOf func(*facts.Unit) []facts.TypeRef) {
+	disputed := disputedBy(s.Compared(), typesOf, func(t facts.TypeRef) (uint64, uint64) { return t.Key, t.Layout })
 	if len(disputed) == 0 {
 		return
 	}

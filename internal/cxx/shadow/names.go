@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -16,15 +17,7 @@ import (
 
 func isStrong(s *object.Symbol) bool { return s.Binding == object.Global && s.Defined() }
 
-func externals(file *object.File) iter.Seq[*object.Symbol] {
-	return func(yield func(*object.Symbol) bool) {
-		for i := range file.Symbols {
-			if s := &file.Symbols[i]; s.Binding != object.Local && !yield(s) {
-				return
-			}
-		}
-	}
-}
+func externals(file *object.File) iter.Seq[*object.Symbol] { return facts.OfObject(file).Externals() }
 
 func strongIn(file *object.File) iter.Seq[*object.Symbol] {
 	return func(yield func(*object.Symbol) bool) {
