@@ -295,3 +295,25 @@ func TestAnInlineDestructorIsComparedWithTheLibrarysLayout(t *testing.T) {
 		}
 	}
 }
+
+// No compiler records the slot of a destructor, so only the table shows that it has moved.
+func TestAVirtualFunctionInTheSlotOfTheDestructor(t *testing.T) {
+	const before, after = "IF(, virtual int added() { return 1; }) virtual ~Pool();",
+		"virtual ~Pool(); IF(, virtual int added() { return 1; })"
+	for _, compiler := range []string{"g++ -femit-class-debug-always", "clang++-19 -fstandalone-debug"} {
+		for members, want := range map[string]string{before: "error ~Pool", after: ""} {
+			s := enterLinux(t)
+			header := changed + "struct Pool { Pool(); " + members + " }; extern int pools;\n"
+			s.Write("library.cpp", header+"int pools; Pool::Pool() { pools++; } Pool::~Pool() { pools--; }")
+			s.Write("client.cpp", header+"int main() { Pool *p = new Pool; delete p; return pools; }")
+			s.Run(compiler + " -g -c client.cpp")
+			for _, flags := range []string{"-g", "-g -O2", "-O2"} {
+				s.Run(compiler + " -fPIC -DNEW -c library.cpp " + flags)
+				s.Run("g++ -shared library.o -o libpool.so")
+				s.Run("g++ -Wl,-rpath,$ORIGIN client.o libpool.so -o app")
+				wantOne(t, vtableMismatch, "client.o library.o", want)
+				wantOne(t, vtableMismatch, "app client.o libpool.so", want)
+			}
+		}
+	}
+}

@@ -187,7 +187,7 @@ func leavesUnbuilt(layout *facts.Cells, fields []track.Field) bool {
 }
 
 // WithSlots compares the virtual functions of a layout with a table that starts with those of its class.
-// Only a function that is seen in another slot counts, since a linker may fold functions and hide their names.
+// Mostly a function must be seen in another slot, since a linker may fold functions and hide their names.
 func WithSlots(layout *facts.Layout, table facts.Table) Verdict {
 	slots, virtuals := table.Slots, facts.WithRoles(layout.Members, facts.Virtual)
 	// A declaration lists only some of them, so its overloads are told apart by their symbols.
@@ -203,6 +203,10 @@ func WithSlots(layout *facts.Layout, table facts.Table) Verdict {
 		if m.Offset >= uint64(len(slots)) || !isMethod(slots[m.Offset]) || holds(slots[m.Offset], m) {
 			continue
 		}
+		if isOwn && startsWithDestructors(slots[m.Offset:]) { // whose slots no debug information has
+			return Differs(Proven,
+				fmt.Sprintf("%s is called through slot %d, which holds %s", m.Name, m.Offset, slots[m.Offset]))
+		}
 		for i, slot := range slots {
 			expected := slices.ContainsFunc(virtuals, func(other *facts.Member) bool {
 				return other.Offset == uint64(i) && other.Name == m.Name
@@ -215,4 +219,10 @@ func WithSlots(layout *facts.Layout, table facts.Table) Verdict {
 		}
 	}
 	return Verdict{}
+}
+
+// startsWithDestructors looks for the two slots of one. An optimizer may use the first for any other empty function.
+func startsWithDestructors(slots []*facts.Referent) bool {
+	return len(slots) > 1 && slots[0].Exact && methodOf(slots[0].Name) == "~" &&
+		slices.ContainsFunc(slots[1].Names(), cxxname.IsDeleting)
 }

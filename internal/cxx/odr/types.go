@@ -136,6 +136,9 @@ func (s *typeSearch) compare(typesOf func(*facts.Unit) []facts.TypeRef) {
 		s.eachPair(len(variants), func(i int) *facts.Unit { return variants[i].Units[0] }, func(i, j int) {
 			a, b := variants[i], variants[j]
 			d := compare.Layouts(a.Layout, b.Layout, a.ref.InC || b.ref.InC)
+			if !d.IsDifferent() && d.Excuse != excuse.PrivateType {
+				d = cmp.Or(misplacedIn(a, b), misplacedIn(b, a), d)
+			}
 			// Two layouts in one unit are two types whose names a compiler writes alike.
 			if d.IsDifferent() && slices.ContainsFunc(a.Units, b.isIn) {
 				d.Verdict = compare.Excused(excuse.Namesake)
@@ -145,6 +148,22 @@ func (s *typeSearch) compare(typesOf func(*facts.Unit) []facts.TypeRef) {
 			}
 		})
 	}
+}
+
+// misplacedIn compares the tables of one variant with another that has more virtual functions. Their lists alone do not
+// tell whether those were only left out or added at the end.
+func misplacedIn(owner, longer *TypeVariant) compare.LayoutVerdict {
+	if len(facts.WithRoles(longer.Members, facts.Virtual)) <= len(facts.WithRoles(owner.Members, facts.Virtual)) {
+		return compare.LayoutVerdict{}
+	}
+	for _, u := range filtered(owner.Units, (*facts.Unit).HasCopies) {
+		for _, table := range u.TablesOf(owner.Key) {
+			if v := compare.WithSlots(longer.Layout, table); v.IsDifferent() {
+				return compare.LayoutVerdict{Verdict: v, Fault: compare.InVirtuals}
+			}
+		}
+	}
+	return compare.LayoutVerdict{}
 }
 
 // decode gives each variant its layout, from the first unit that has it.
