@@ -96,16 +96,17 @@ func (v classView) lack() string {
 	// With the flag, which is the default for Apple's targets, the source itself only declares what is left.
 	passed := slices.Contains(compiler.Flags, flag) ||
 		v.File.Traits().DebugBundles && !slices.Contains(compiler.Flags, "-fno-standalone-debug")
-	unrecorded := compiler.IsClang() && len(compiler.Flags) == 0
+	unrecorded, record := compiler.IsClang() && len(compiler.Flags) == 0, ""
 	if unrecorded {
-		flag += " -grecord-command-line"
+		record = " -grecord-command-line"
 	}
 	if used || named && !passed && (!unrecorded || !v.describesOthersClass()) {
-		return "debug information that only declares some classes; compile with " + flag
+		return "debug information that only declares some classes; compile with " + flag + record
 	}
 	const everyType = "-fno-eliminate-unused-debug-types"
 	if compiler.IsClang() && !slices.Contains(compiler.Flags, everyType) && v.usesUnnamed() {
-		return "debug information without the classes that no variable has; compile with " + flag + " " + everyType
+		return "debug information without the classes that no variable has; compile with " +
+			flag + " " + everyType + record
 	}
 	return ""
 }
