@@ -4,8 +4,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"linkonce/internal/run"
 )
 
 // Clang describes Stack<char> only in the library, which constructs it, and Stack<long> only in the client.
@@ -67,9 +65,7 @@ func TestSpecializationsMayHaveOtherFields(t *testing.T) {
 			s.Write("one.cpp", "#include \"box.h\"\nBox<int> one;")
 			s.Write("two.cpp", "#include \"box.h\"\nBox<int *> two;")
 			s.Run(compiler + " -g -w -c one.cpp two.cpp")
-			if got := alarmsOf(t, run.Options{Paths: []string{"one.o", "two.o"}}); got != nil {
-				t.Errorf("%s, with\n%s\ngot %q", compiler, header, got)
-			}
+			wantOne(t, typeLayoutMismatch, "one.o two.o", "")
 		}
 	}
 }
