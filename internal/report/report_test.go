@@ -294,3 +294,19 @@ func BenchmarkTenThousandFindings(b *testing.B) {
 		})
 	}
 }
+
+func TestManyEntriesKeepTheirOrderForAnyJobs(t *testing.T) {
+	report, options := finding.NewReport(), testOptions(t)
+	var want strings.Builder
+	for i := range 5*entriesAtOnce + 1 {
+		name := fmt.Sprint("f", i)
+		report.Findings = append(report.Findings,
+			finding.Finding{Rule: "r", Level: finding.Error, Fingerprint: name, Text: finding.Text{Headline: name}})
+		want.WriteString("linkonce: error: " + name + " [r]\n\n")
+	}
+	for _, options.Jobs = range []int{1, 4} {
+		if got := render(t, "text", report, options); !strings.HasPrefix(got, want.String()) {
+			t.Errorf("%d jobs give %s", options.Jobs, got)
+		}
+	}
+}

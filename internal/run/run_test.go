@@ -58,3 +58,23 @@ func TestAFindingIsGivenOnceForABinary(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestFindingsDescribedInParallelSupersedeAndAreSuperseded(t *testing.T) {
+	first, middle, last := reporting("first", "a"), reporting("middle"), reporting("last", "b", "c")
+	middle.Check = func(p *Pass) {
+		p.ReportEach(2, func(i int) (finding.Finding, string) {
+			symbol := []string{"a", "b"}[i]
+			return finding.Finding{Symbol: symbol, Text: finding.Text{Headline: "middle " + symbol}}, symbol
+		})
+	}
+	first.Supersedes, middle.Supersedes = []*Rule{middle}, []*Rule{last}
+	got := ""
+	for _, f := range checked(t, first, middle, last).Findings {
+		if f.Binary == "split" {
+			got += f.Message + ";"
+		}
+	}
+	if want := "first a;last c;middle b;"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
