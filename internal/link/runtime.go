@@ -9,9 +9,9 @@ const (
 	// coreRuntimes are the libraries that a toolchain for C or C++ links by itself.
 	coreRuntimes = `c|m|m-[\d.]+|mvec|c_nonshared|pthread|dl|rt|gcc|gcc_eh|gcc_s|unwind|stdc\+\+|supc\+\+|` +
 		`c\+\+|c\+\+abi|clang_rt\..+|(a|l|m|t|ub)san`
-	// sharedRuntimes come with the C library and the compilers too. An archive with such a name is often a project's own.
-	sharedRuntimes = `c\.musl-\w+|util|anl|resolv|thread_db|BrokenLocale|c_malloc_debug|nss_(compat|dns|files|hesiod)|` +
-		`gomp|atomic|itm|ssp|quadmath|gfortran|objc|hwasan|c\+\+_shared|cxxrt|thr|omp|` +
+	// sharedRuntimes come with the C library and the compilers too. An archive of such a name may be a project's.
+	sharedRuntimes = `c\.musl-\w+|util|anl|resolv|thread_db|BrokenLocale|c_malloc_debug|` +
+		`nss_(compat|dns|files|hesiod)|gomp|atomic|itm|ssp|quadmath|gfortran|objc|hwasan|c\+\+_shared|cxxrt|thr|omp|` +
 		`swift(_[A-Z]\w+|Core|Glibc|Dispatch|SwiftOnoneSupport|RemoteMirror|Distributed|Observation|RegexBuilder|` +
 		`Synchronization)|dispatch|BlocksRuntime|_?Foundation(|Essentials|Internationalization|Networking|XML|ICU)|` +
 		`XCTest|_?Testing\w*`

@@ -14,9 +14,9 @@ import (
 // fewDefiners is how many objects of one name are compared with an image at a time.
 const fewDefiners = 8
 
-// shortlist gathers the objects that share a name or code with an image. Every program of a test suite has main, and each may
-// have its own copy of an object. So the many definers of such a name are tried from the nearest on, until one is
-// shown to be the image's.
+// shortlist gathers the objects that share a name or code with an image. Every program of a test suite has main, and
+// each may have its own copy of an object. So the many definers of such a name are tried from the nearest on, until
+// one is shown to be the image's.
 type shortlist struct {
 	*recognizer
 	listed  map[*indexed]bool

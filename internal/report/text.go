@@ -33,7 +33,7 @@ func renderText(report *finding.Report, options Options) ([]byte, error) {
 	pool := &work.Pool{Context: context.Background(), Jobs: options.Jobs}
 	writers := slices.Repeat([]textWriter{{Options: options}}, pool.Workers())
 	batches := slices.Collect(slices.Chunk(entries, entriesAtOnce))
-	parts := make([][]byte, len(batches))
+	parts := make([][]byte, len(batches)+1)
 	pool.Each(len(batches), func(worker, i int) {
 		w := &writers[worker]
 		w.Reset()
@@ -44,7 +44,8 @@ func renderText(report *finding.Report, options Options) ([]byte, error) {
 		}
 		parts[i] = bytes.Clone(w.Bytes())
 	})
-	return bytes.Join(append(parts, []byte(escaped(summary(report, entries, options.All)))), nil), nil
+	parts[len(batches)] = []byte(escaped(summary(report, entries, options.All)))
+	return bytes.Join(parts, nil), nil
 }
 
 // entry starts with a line in the form that compilers use, which editors and Xcode pick up.
