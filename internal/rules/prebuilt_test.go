@@ -120,7 +120,7 @@ var prebuiltCases = []prebuiltCase{
 		name: "a result that is gone", extension: "c", want: "declaration-mismatch reset", onlyX86: true,
 		header:  "IF(void, int) reset(int *);",
 		library: "void reset(int *count) { *count = 0; }",
-		client:  "int main(void) { int n; IF(reset(&n), n = reset(&n) + 7); return n; }",
+		client:  "int main(void) { int n; IF(reset(&n), n = reset(&n) + 1); return n; }",
 	},
 	{
 		name: "a result that nobody wants, and a variadic function", extension: "c",

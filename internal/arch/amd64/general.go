@@ -345,7 +345,7 @@ func (d *decoder) indirectGroup(size uint8) {
 	in := d.in
 	switch d.modRM(); {
 	case d.reg&7 < 2: // inc, dec
-		d.writesRM(size)
+		d.arithmeticImmediate(opAdd, size, 1-2*int64(d.reg&1))
 	case size == 1 || d.reg&1 != 0:
 		in.Op = instr.Unknown
 	case d.reg&7 != 6:

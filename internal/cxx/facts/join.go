@@ -65,7 +65,9 @@ func (d *Debug) dropRepeats() {
 	ofType := func(t TypeRef) [3]uint64 { return [3]uint64{t.Key, t.Layout, bit(t.InC)} }
 	d.Types = distinct(d.Types, ofType)
 	d.Packed = distinct(d.Packed, ofType)
-	d.Declared = distinct(d.Declared, func(c Declared) Declared { return Declared{Key: c.Key, Used: c.Used, Virtuals: c.Virtuals} })
+	d.Declared = distinct(d.Declared, func(c Declared) Declared {
+		return Declared{Key: c.Key, Used: c.Used, Virtuals: c.Virtuals}
+	})
 	d.Rooms = distinct(d.Rooms, func(r Room) [3]uint64 { return [3]uint64{r.Key, r.Min, r.Max} })
 	d.Externals = distinct(d.Externals, func(e External) [3]uint64 { return [3]uint64{e.Name, e.Type, uint64(e.Role)} })
 }

@@ -156,7 +156,8 @@ func (d *Debug) addDeclared(x *index) {
 	}
 	for _, i := range missing {
 		if sc := &x.scopes[i]; !defined[sc.key] || x.file.Kind != object.Relocatable {
-			d.Declared = append(d.Declared, Declared{sc.key, x.spot(sc.at), sc.hasCode || used[sc.key], d.virtualsOf(x, i)})
+			d.Declared = append(d.Declared,
+				Declared{sc.key, x.spot(sc.at), sc.hasCode || used[sc.key], d.virtualsOf(x, i)})
 		}
 	}
 }

@@ -73,7 +73,7 @@ func TestFollowingOutwardMissesNoOverrunInAnotherImage(t *testing.T) {
 			pool := &work.Pool{Context: t.Context()}
 			all := newSurvey(pool, client, newSources(client))
 			got := listed(all.batch(0, (*checker).checkOutward).Overruns)
-			want := listed(slices.DeleteFunc(Check(pool, client).Overruns, func(o *Object) bool { return !o.Crosses() }))
+			want := listed(only(Check(pool, client).Overruns, (*Object).Crosses))
 			if len(want) < 10 {
 				t.Fatalf("the whole check finds only %q", want)
 			}

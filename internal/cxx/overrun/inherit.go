@@ -55,7 +55,8 @@ func (p *precedent) changes(files []*object.File) map[uint64]*change {
 		}
 	}
 	for name, c := range changes {
-		if c.isUsed = c.external && p.mentions[name] > gone[name]; p.asked[name] || c.shows() && c.isUsed && !c.isCalled {
+		c.isUsed = c.external && p.mentions[name] > gone[name]
+		if p.asked[name] || c.shows() && c.isUsed && !c.isCalled {
 			return nil
 		}
 	}

@@ -77,7 +77,8 @@ func digestOf(file *object.File, s *object.Symbol) uint64 {
 
 func (all *survey) setting() setting {
 	describer := all.Link.Describer()
-	return setting{all.Libraries, all.Binary.Kind, all.Binary.Build().Linker, describer != nil && hasDebugInfo(describer)}
+	described := describer != nil && hasDebugInfo(describer)
+	return setting{all.Libraries, all.Binary.Kind, all.Binary.Build().Linker, described}
 }
 
 // hasPeers reports whether the link's objects account for its functions, and other links may share them.

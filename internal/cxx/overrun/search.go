@@ -44,10 +44,10 @@ type waiting struct {
 // reachFrom returns how far the paths from a step go into an object that the function itself has made room for.
 // A long function can have thousands of those, so each search ends with the last use of its own.
 func (c *checker) reachFrom(f *Function, from int32, root track.Value) *Reach {
-	if c.own.uses == nil {
-		c.own.uses = countUses(f.chart)
+	if c.uses == nil {
+		c.uses = countUses(f.chart)
 	}
-	return c.search(f, from, root, question{whole: true}, c.own.uses).reach
+	return c.search(f, from, root, question{whole: true}, c.uses).reach
 }
 
 // search returns how far the paths from a step go into the object at root.

@@ -31,7 +31,8 @@ func newSources(client Client) *Sources {
 			byName := map[string][]link.Copy{}
 			for _, file := range client.Link.Objects {
 				for i := range file.Symbols {
-					if symbol := &file.Symbols[i]; !symbol.LinkOnce() && file.IsCode(symbol) && !symbol.Is(object.Label) {
+					symbol := &file.Symbols[i]
+					if !symbol.LinkOnce() && file.IsCode(symbol) && !symbol.Is(object.Label) {
 						byName[symbol.Name] = append(byName[symbol.Name], link.Copy{File: file, Symbol: symbol})
 					}
 				}
