@@ -56,16 +56,19 @@ type grouping struct {
 
 // SetRootCauses gives each finding the id and the Cause of its root cause.
 func SetRootCauses(findings []Finding) {
-	ordered := make([]*Finding, len(findings))
+	ordered := make([]int, len(findings))
 	for i := range findings {
-		ordered[i] = &findings[i]
+		ordered[i] = i
 	}
-	slices.SortStableFunc(ordered, func(a, b *Finding) int {
+	slices.SortFunc(ordered, func(i, j int) int {
+		a, b := &findings[i], &findings[j]
 		return cmp.Or(cmp.Compare(b.Cause.Kind, a.Cause.Kind), cmp.Compare(len(b.Cause.AtFault), len(a.Cause.AtFault)),
-			cmp.Compare(a.Cause.Key, b.Cause.Key), cmp.Compare(a.Fingerprint, b.Fingerprint))
+			cmp.Compare(a.Cause.Key, b.Cause.Key), cmp.Compare(a.Fingerprint, b.Fingerprint), i-j)
 	})
-	g := grouping{map[string]*rootCause{}, map[string]*rootCause{}, map[clue]*rootCause{}, map[clue][]dispute{}}
-	for _, f := range ordered {
+	g := grouping{make(map[string]*rootCause, len(findings)), make(map[string]*rootCause, len(findings)),
+		map[clue]*rootCause{}, map[clue][]dispute{}}
+	for _, i := range ordered {
+		f := &findings[i]
 		root := g.rootOf(f)
 		g.note(f, root)
 		f.RootCause, f.Cause.Summary, f.Cause.Fix = root.id, root.Summary, root.Fix
@@ -95,7 +98,7 @@ func (g grouping) join(f *Finding) *rootCause {
 	if kind == Setting {
 		return nil
 	}
-	var clues []clue
+	clues := make([]clue, 0, 4)
 	types := f.Cause.AtFault
 	if len(types) == 0 { // a type that differs by itself is no consequence of those in its methods' names
 		types = f.Cause.Uses

@@ -41,7 +41,9 @@ func checkDetachable(t reflect.Type, path string, seen map[reflect.Type]bool) {
 func detach(v reflect.Value) {
 	switch kind := v.Kind(); {
 	case kind == reflect.String:
-		v.SetString(strings.Clone(v.String()))
+		if v.Len() > 0 {
+			v.SetString(strings.Clone(v.String()))
+		}
 	case kind == reflect.Pointer:
 		detach(v.Elem())
 	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
@@ -57,8 +59,12 @@ func detach(v reflect.Value) {
 		}
 		v.Set(copied)
 	case kind == reflect.Struct:
-		for i := range v.NumField() { // going by its address lets an unexported field be set
-			detach(reflect.NewAt(v.Field(i).Type(), v.Field(i).Addr().UnsafePointer()))
+		for i := range v.NumField() {
+			field := v.Field(i)
+			if !field.CanSet() { // going by its address lets an unexported field be set
+				field = reflect.NewAt(field.Type(), field.Addr().UnsafePointer())
+			}
+			detach(field)
 		}
 	}
 }

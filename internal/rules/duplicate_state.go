@@ -24,7 +24,7 @@ var duplicateState = &run.Rule{
 		Fix: "Define it in one source file, or export it from every image. Link a static library once, as a " +
 			"dynamic library.",
 	},
-	Requires:     []run.Need{duplicatedState},
+	Requires:     []run.Need{duplicatedState, singletons},
 	Check:        checkSingletons,
 	CheckProgram: checkDuplicateState,
 }

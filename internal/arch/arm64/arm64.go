@@ -252,8 +252,8 @@ var decimalOffset = regexp.MustCompile(`,#-?\d+`)
 
 func text(code []byte, _ uint64) string {
 	disassembler.Lock()
-	defer disassembler.Unlock()
 	decoded, err := arm64asm.Decode(code)
+	disassembler.Unlock()
 	if err != nil {
 		return fmt.Sprintf(".inst %#08x", binary.LittleEndian.Uint32(code))
 	}

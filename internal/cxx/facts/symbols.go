@@ -138,7 +138,13 @@ func IsSanitized(file *object.File) bool {
 }
 
 // IsSwiftAlone reports whether Swift wrote an object and no C++ is in it, so that its DWARF need not be opened.
-func IsSwiftAlone(file *object.File) (swift bool) {
+func IsSwiftAlone(file *object.File) bool {
+	return swiftAlone.Get(file, func() bool { return hasOnlySwift(file) })
+}
+
+var swiftAlone object.Memo[bool]
+
+func hasOnlySwift(file *object.File) (swift bool) {
 	for i := 0; i < len(file.Symbols) && file.Kind == object.Relocatable; i++ {
 		name := file.Symbols[i].Name
 		if cxxname.IsMangled(name) {
