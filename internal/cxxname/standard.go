@@ -47,6 +47,9 @@ func IsPlainlyTemplate(symbol string) bool {
 // PlainOwner appends what Name.Owner gives, for a name that is made of identifiers alone. It returns nil for any
 // other. It is quick enough to ask of every symbol of a library.
 func PlainOwner(scopes []string, symbol string) []string {
+	if global, _ := cutSourceName(strings.TrimPrefix(symbol, "_Z")); global != "" {
+		return scopes
+	}
 	rest, nested := strings.CutPrefix(symbol, "_ZN")
 	for rest = strings.TrimLeft(rest, "KVRO"); nested; {
 		identifier, after := cutSourceName(rest)

@@ -21,7 +21,7 @@ func TestPlainOwnerAgreesWithTheDemangler(t *testing.T) {
 	})
 	plain := 0
 	for _, symbol := range symbols {
-		if owner := cxxname.PlainOwner(nil, symbol); owner != nil {
+		if owner := cxxname.PlainOwner([]string{}, symbol); owner != nil {
 			plain++
 			if name := cxxname.Parse(symbol); name.Template || name.Local || !slices.Equal(owner, name.Owner()) {
 				t.Errorf("%s: got %q, want %q", symbol, owner, name.Owner())

@@ -16,7 +16,7 @@ type survey struct {
 	pool      *work.Pool
 	image     *track.Image
 	names     *object.File // has its symbols
-	indexes   work.Memo[unitPlace, *unitIndex]
+	debug     work.Memo[*object.File, *debugFile]
 	settled   []bool // by function, where there is a precedent
 	inherited *precedent
 	checkers  []*checker // by worker
@@ -29,9 +29,10 @@ type checker struct {
 	atlas    *track.Atlas
 	code     *Code
 	codes    map[*object.File]*Code
-	debug    map[*object.File]*debugFile
-	answered []*Function // in the current batch
-	searches []*search   // by depth of call, for reuse
+	classes  classes
+	touched  map[*object.File]bool // whose debug information the current batch has read
+	answered []*Function           // in the current batch
+	searches []*search             // by depth of call, for reuse
 	own
 	latest described // its memory serves the next
 	depth  int
@@ -71,17 +72,18 @@ var (
 func (all *survey) batch(worker int, do func(*checker)) *Result {
 	c := all.checkers[worker]
 	if c == nil {
-		c = &checker{survey: all, atlas: atlases.Get().(*track.Atlas), debug: map[*object.File]*debugFile{}}
+		c = &checker{survey: all, atlas: atlases.Get().(*track.Atlas)}
 		all.checkers[worker] = c
 	}
 	c.makeRoom(mostCharted)
-	c.Result = Result{}
+	c.Result, c.touched = Result{}, map[*object.File]bool{}
+	c.classes = classes{map[classPlace]string{}, map[classPlace][]part{}}
 	do(c)
 	if len(c.Overruns) > 0 { // they keep their functions as those are now
 		c.dropCharts()
 	}
 	c.dropAnswers()
-	for file := range c.debug {
+	for file := range c.touched {
 		file.ReleaseDebug()
 	}
 	return new(c.Result)

@@ -14,11 +14,23 @@ import (
 // described is the debug information of a function, at one of its calls.
 type described struct {
 	*debugFile
+	*classes
 	unit      *unit
 	function  die.Entry
 	locals    []local
 	scopes    []scope // the first is the function itself
 	entry, pc uint64  // as the debug information has them
+}
+
+// classes is what a worker has worked out about some.
+type classes struct {
+	names map[classPlace]string
+	parts map[classPlace][]part
+}
+
+type classPlace struct {
+	*die.Unit
+	at die.Ref
 }
 
 // local is a variable of a function or of one that is inlined there, if it has a place in the frame or may be this.
@@ -132,10 +144,11 @@ func isClass(e *die.Entry) bool { return e.Tag == dwarf.TagStructType || e.Tag =
 
 // qualifiedName spells a class as a demangler does, but without spaces.
 func (d *described) qualifiedName(class *die.Entry) string {
-	if _, known := d.names[class.At]; !known {
-		d.names[class.At] = qualifiedName(class)
+	at := classPlace{class.Unit, class.At}
+	if _, known := d.names[at]; !known {
+		d.names[at] = qualifiedName(class)
 	}
-	return d.names[class.At]
+	return d.names[at]
 }
 
 func qualifiedName(class *die.Entry) string {
@@ -218,7 +231,7 @@ func (o *Object) takesResult() bool {
 
 // isUnoptimized reports whether each variable has a slot to itself. Clang lists all calls only when it optimizes.
 func (d *described) isUnoptimized() bool {
-	if compiler := d.unit.Compiler(); !compiler.IsClang() {
+	if compiler := d.unit.compiler; !compiler.IsClang() {
 		return len(compiler.Flags) > 0 && !compiler.Optimized
 	}
 	return !d.function.Has(die.AllCalls) && !d.unit.Root.Is(die.Optimized) &&
@@ -296,7 +309,7 @@ type part struct {
 }
 
 func (d *described) partsOf(class *die.Entry) []part {
-	parts, known := d.parts[class.At]
+	parts, known := d.parts[classPlace{class.Unit, class.At}]
 	if known {
 		return parts
 	}
@@ -309,7 +322,7 @@ func (d *described) partsOf(class *die.Entry) []part {
 			}
 		}
 	}
-	d.parts[class.At] = parts
+	d.parts[classPlace{class.Unit, class.At}] = parts
 	return parts
 }
 

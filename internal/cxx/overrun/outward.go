@@ -21,7 +21,7 @@ func (c *checker) checkOutward() {
 	o := &outward{checker: c, queued: make([]bool, count), checked: make([]bool, count), handed: make([]uint16, count)}
 	o.callers = findCallers(c.image, nil, o.leadAt, o.queue)
 	for ; len(o.pending) > 0; o.pending = o.pending[1:] {
-		c.makeRoom(4 * mostCharted) // these functions lie far apart, and have many callees in common
+		c.makeRoom(2 * mostCharted) // these functions lie far apart, and have many callees in common
 		o.visit(o.pending[0])
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"linkonce/internal/dwarf/die"
+	"linkonce/internal/dwarf/producer"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
 )
@@ -45,9 +46,7 @@ func newSources(client Client) *Sources {
 // debugFile is the DWARF of one file, with its units by the code that they describe.
 type debugFile struct {
 	*die.Data
-	code  []unitCode         // in order of address
-	names map[die.Ref]string // of classes
-	parts map[die.Ref][]part
+	code []unitCode // in order of address
 }
 
 type unitCode struct {
@@ -57,18 +56,10 @@ type unitCode struct {
 
 type unit struct {
 	*die.Unit
-	*unitIndex // nil until it is needed
-}
-
-// unitIndex serves all workers, each of which has the unit open for itself.
-type unitIndex struct {
+	once         sync.Once
 	functions    map[uint64]die.Ref // by the start of each range
 	declarations map[string]die.Ref // of the functions that have a result, by symbol
-}
-
-type unitPlace struct {
-	file *object.File
-	root die.Ref
+	compiler     producer.Compiler
 }
 
 // Covers reports whether a function is the client's.
@@ -126,12 +117,8 @@ func hasDebugInfo(file *object.File) bool {
 	return false
 }
 
-func (c *checker) open(file *object.File) *debugFile {
-	if opened := c.debug[file]; opened != nil {
-		return opened
-	}
-	opened := &debugFile{Data: die.Open(file), names: map[die.Ref]string{}, parts: map[die.Ref][]part{}}
-	c.debug[file] = opened
+func openDebug(file *object.File) *debugFile {
+	opened := &debugFile{Data: die.OpenShared(file)}
 	for _, u := range opened.Units {
 		if language := u.Language(); language == die.C || language == die.CXX {
 			each := &unit{Unit: u}
@@ -165,28 +152,27 @@ func (c *checker) findDescription(f *Function) *described {
 	if file == nil {
 		return d
 	}
-	debug := c.open(file)
+	debug := c.debug.Get(file, func() *debugFile { return openDebug(file) })
+	c.touched[file] = true
 	after := sort.Search(len(debug.code), func(i int) bool { return debug.code[i].Low > entry })
 	if after == 0 || debug.code[after-1].High <= entry {
 		return d
 	}
 	u := debug.code[after-1].unit
-	if u.unitIndex == nil {
-		u.unitIndex = c.indexes.Get(unitPlace{file, u.Root.At}, func() *unitIndex { return indexOf(u.Unit) })
-	}
+	u.once.Do(u.index)
 	if debug.Read(u.functions[entry], &d.function) {
-		d.debugFile, d.unit, d.entry = debug, u, entry
+		d.debugFile, d.unit, d.entry, d.classes = debug, u, entry, &c.classes
 		d.readLocals(&c.latest)
 		c.latest = *d
 	}
 	return d
 }
 
-func indexOf(of *die.Unit) *unitIndex {
-	u := &unitIndex{map[uint64]die.Ref{}, map[string]die.Ref{}}
+func (u *unit) index() {
+	u.functions, u.declarations, u.compiler = map[uint64]die.Ref{}, map[string]die.Ref{}, u.Compiler()
 	var e die.Entry
 	inStandard := false
-	for w, enter := of.Root.Walk(), false; w.Step(enter); {
+	for w, enter := u.Root.Walk(), false; w.Step(enter); {
 		inStandard = inStandard && w.Depth > 0
 		switch enter = w.Tag() == dwarf.TagNamespace; {
 		case enter && w.Depth == 0 && w.Read(&e):
@@ -206,5 +192,4 @@ func indexOf(of *die.Unit) *unitIndex {
 			}
 		}
 	}
-	return u
 }

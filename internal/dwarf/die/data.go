@@ -39,6 +39,7 @@ type Data struct {
 	supplement              *supplement
 	adopted                 []*Unit     // for each unit of the supplement, its copy here
 	definitions             map[Ref]Ref // of the declared types that modules define
+	shared                  bool
 	err, lacks              error
 }
 
@@ -69,7 +70,7 @@ type Unit struct {
 func (d *Data) Err() error { return d.err }
 
 func (d *Data) damaged(at Ref, cause string) {
-	if d.err == nil {
+	if d.err == nil && !d.shared {
 		var section uint64
 		if indexes := d.sections[debugInfo].indexes; len(indexes) > 0 {
 			section = d.file.Sections[indexes[0]].Offset
@@ -201,6 +202,9 @@ func (u *Unit) Language() Language {
 // Compiler returns what made the unit.
 func (u *Unit) Compiler() producer.Compiler {
 	u, l := cmp.Or(u.importer, u), u.data.loader
+	if u.data.shared {
+		return producer.Parse(u.Root.String(Producer) + " " + u.Root.String(Flags))
+	}
 	if name, flags := u.Root.String(Producer), u.Root.String(Flags); name != l.producer || flags != l.flags {
 		both := name + " " + flags
 		l.producer, l.flags, l.compiler = both[:len(name)], both[len(name)+1:], producer.Parse(both)

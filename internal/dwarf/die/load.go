@@ -86,6 +86,16 @@ func Open(file *object.File) *Data {
 	return d.open()
 }
 
+// OpenShared is Open for several goroutines, which may read all but the lines. It keeps no later fault.
+func OpenShared(file *object.File) *Data {
+	d := Open(file)
+	for _, kind := range []section{debugAddr, debugRanges, debugRnglists, debugLineStr} {
+		d.section(kind)
+	}
+	d.shared = true
+	return d
+}
+
 // OpenOwn is Open without the units that the file imports from others, such as Clang's modules.
 func OpenOwn(file *object.File) *Data {
 	l := new(Loader)
