@@ -74,7 +74,9 @@ var allLinks = []string{"app", "app_test", "counter", "hello"}
 func adopt(p project, runner, cached string, flags ...string) {
 	flags = append(flags, "--output_groups=+linkonce_sarif")
 	first, second := p.checkOut("first"), p.checkOut("second")
-	failures := []string{"counter.h:4: error: " + layoutError, "link of app failed", "link of app_test failed"}
+	failures := []string{
+		"counter.h:4: error: the macro TRACING", layoutError, "link of app failed", "link of app_test failed",
+	}
 	first.build(by(runner, allLinks...), flags...).fails(failures...).lacks("link of hello failed")
 	first.build("", flags...).fails(failures...)
 	second.build(by(cached, allLinks...), flags...).fails(failures...)
