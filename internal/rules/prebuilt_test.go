@@ -317,3 +317,20 @@ func TestAVirtualFunctionInTheSlotOfTheDestructor(t *testing.T) {
 		}
 	}
 }
+
+// By default the client's debug information only declares the class, with the slots of the functions that it has.
+func TestTheSlotOfTheDestructorInAClassThatIsOnlyDeclared(t *testing.T) {
+	const header = changed + `struct Pool { Pool(); IF(, virtual) int size() { return 1; } virtual ~Pool(); };
+extern int pools;
+`
+	for _, compiler := range []string{"g++", "clang++-19"} {
+		s := enterLinux(t)
+		s.Write("library.cpp", header+"int pools; Pool::Pool() { pools++; } Pool::~Pool() { pools--; }")
+		s.Write("client.cpp", header+"int main() { Pool *p = new Pool; return p->size() + p->Pool::size(); }")
+		s.Run(compiler + " -g -c client.cpp")
+		for flags, want := range map[string]string{"-O2 -DNEW": "error ~Pool", "-O2": ""} {
+			s.Run(compiler + " -c library.cpp " + flags)
+			wantOne(t, vtableMismatch, "client.o library.o", want)
+		}
+	}
+}

@@ -197,21 +197,20 @@ func WithSlots(layout *facts.Layout, table facts.Table) Verdict {
 		overrides := func(symbol string) bool { return methodOf(symbol) == m.Name }
 		return is(slot, m) || !declared && slices.ContainsFunc(slot.Names(), overrides)
 	}
-	// In the class's own table nothing overrides a function, so its slot has its address, whatever was folded.
-	isOwn := cxxname.Parse(table.Symbol.Name).Qualified() == layout.Text
 	for _, m := range virtuals {
 		if m.Offset >= uint64(len(slots)) || !isMethod(slots[m.Offset]) || holds(slots[m.Offset], m) {
 			continue
 		}
-		if isOwn && startsWithDestructors(slots[m.Offset:]) { // whose slots no debug information has
+		if table.Own && startsWithDestructors(slots[m.Offset:]) { // whose slots no debug information has
 			return Differs(Proven,
 				fmt.Sprintf("%s is called through slot %d, which holds %s", m.Name, m.Offset, slots[m.Offset]))
 		}
+		// In the class's own table nothing overrides a function, so its slot has its address, whatever was folded.
 		for i, slot := range slots {
 			expected := slices.ContainsFunc(virtuals, func(other *facts.Member) bool {
 				return other.Offset == uint64(i) && other.Name == m.Name
 			})
-			if isMethod(slot) && (isOwn && is(slot, m) ||
+			if isMethod(slot) && (table.Own && is(slot, m) ||
 				!expected && holds(slot, m) && (slots[m.Offset].Exact || !declared && i < len(virtuals))) {
 				return Differs(Proven, fmt.Sprintf("%s is called through slot %d, which holds %s; it is in slot %d",
 					m.Name, m.Offset, slots[m.Offset], i))

@@ -108,6 +108,7 @@ var destructorLists object.Memo[map[uint64][]*object.Symbol]
 type Table struct {
 	Copy
 	Slots []*Referent
+	Own   bool // of the class that was asked for, and not of a derived one
 }
 
 var tableLists object.Memo[map[uint64][]Table]
@@ -119,13 +120,14 @@ func (u *Unit) TablesOf(class uint64) []Table {
 		tables, defined := map[uint64][]Table{}, u.Symbols().Tables
 		for _, name := range slices.Sorted(maps.Keys(defined)) {
 			data, _ := Copy{u, defined[name]}.Data() // the comparison of its copies reports damage
-			table := Table{data.Copy, data.Slots()}
+			table := Table{Copy: data.Copy, Slots: data.Slots(), Own: true}
 			info := u.symbolFor(cxxname.As(cxxname.TypeInfo, name))
 			for depth := 0; info != nil && table.Slots != nil && depth < maxDepth; depth++ {
 				if key := keyIn(cxxname.Parse(info.Name), cxxname.Parse(info.Name).Scopes); key != 0 {
 					tables[key] = append(tables[key], table)
 				}
 				info, _ = Copy{u, info}.firstBase()
+				table.Own = false
 			}
 		}
 		return tables
