@@ -61,9 +61,6 @@ func IsClassName(text string) bool {
 	return text != "" && strings.Contains("NZS123456789", text[:1]) && Parse(symbol).Last() != symbol
 }
 
-// OfClass returns the symbol of the type information that holds such a name.
-func OfClass(text string) string { return prefixes[TypeInfo] + text }
-
 // Enclosing returns the class or namespace around a function with its template arguments, or "" if there is none.
 func (n *Name) Enclosing() string {
 	node, _ := demangle.ToAST(Bare(n.Symbol), demangle.NoParams)

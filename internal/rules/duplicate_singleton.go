@@ -19,7 +19,7 @@ var singletons = &run.Analysis[images.Result[*images.Singleton]]{
 
 func checkSingletons(p *run.Pass) {
 	for _, s := range foundBy(p, singletons) {
-		f := finding.Finding{Level: finding.Levels[s.Certainty-1], Symbol: s.Name, Name: symname.Readable(s.Name)}
+		f := finding.Finding{Level: levelOf(s.Certainty), Symbol: s.Name, Name: symname.Readable(s.Name)}
 		identity := "objects\x00" + s.Name
 		if d := s.Declared; d != nil && d.Source != nil {
 			f.Location = p.Locate(s.Copies[0].File, d.Source.Path, d.Line)

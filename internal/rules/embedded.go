@@ -295,7 +295,7 @@ func (e *embedding) ReportVerdict(p *run.Pass, v compare.Verdict, text finding.T
 	if v.Excuse != nil {
 		text.Cause = append(text.Cause, "this may be harmless, because "+v.Excuse.Reason)
 	}
-	e.Report(p, finding.Levels[v.Certainty-compare.Possible], text)
+	e.Report(p, levelOf(v.Certainty), text)
 }
 
 // Fixes says how to have the library once.

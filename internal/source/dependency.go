@@ -7,7 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"linkonce/internal/work"
 )
 
 // layout is a place where code is kept. Without a name, the group in its path gives one.
@@ -39,27 +40,23 @@ var layouts = slices.Concat([]layout{
 })
 
 // DependencyOf returns the name of the dependency that a path lies in, or "" for the user's own.
-func DependencyOf(path string) string { return dependencies.nameOf(layouts, path) }
+func DependencyOf(path string) string { return nameOf(&dependencies, layouts, path) }
 
 // IsOwn reports whether a path from [Root.Relative] is in the user's own code, inside the source root.
 func IsOwn(path string) bool { return filepath.IsLocal(path) && DependencyOf(path) == "" }
 
 // IsSystem reports whether a header comes with a compiler or an SDK.
-func IsSystem(path string) bool { return systems.nameOf(systemLayouts, path) != "" }
+func IsSystem(path string) bool { return nameOf(&systems, systemLayouts, path) != "" }
 
-// answers keeps what nameIn said of each path, since a few paths recur in thousands of findings.
-type answers struct{ byPath sync.Map }
+// A few paths recur in thousands of findings.
+var dependencies, systems work.Memo[string, string]
 
-var dependencies, systems answers
-
-func (a *answers) nameOf(layouts []layout, path string) string {
-	if name, known := a.byPath.Load(path); known {
-		return name.(string)
+func nameOf(names *work.Memo[string, string], layouts []layout, path string) string {
+	if name, known := names.Known(path); known {
+		return name
 	}
 	path = strings.Clone(path) // it may point into a mapped file
-	name := nameIn(layouts, path)
-	a.byPath.Store(path, name)
-	return name
+	return names.Get(path, func() string { return nameIn(layouts, path) })
 }
 
 func nameIn(layouts []layout, path string) string {

@@ -140,7 +140,8 @@ func (u *Unit) typeInfoAt(to *Referent) *object.Symbol {
 		if !cxxname.IsClassName(text) || u.File.SectionAt(to.Addr) < 0 {
 			return nil
 		}
-		return &object.Symbol{Name: cxxname.OfClass(text), Addr: to.Addr, Section: int32(u.File.SectionAt(to.Addr))}
+		name := cxxname.OfType(cxxname.TypeInfo, text)
+		return &object.Symbol{Name: name, Addr: to.Addr, Section: int32(u.File.SectionAt(to.Addr))}
 	}
 	return u.symbolFor(name)
 }
