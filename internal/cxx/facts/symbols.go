@@ -112,12 +112,15 @@ func importsOf(file *object.File) map[string]bool {
 func (u *Unit) ImportedMembers() map[uint64][]string {
 	u.membersOnce.Do(func() {
 		for name, defined := range u.Names() {
-			if defined || OwnerKey(name) == 0 {
+			if defined {
 				continue
-			} else if u.members == nil {
-				u.members = map[uint64][]string{}
 			}
-			u.members[OwnerKey(name)] = append(u.members[OwnerKey(name)], name)
+			if key := OwnerKey(name); key != 0 {
+				if u.members == nil {
+					u.members = map[uint64][]string{}
+				}
+				u.members[key] = append(u.members[key], name)
+			}
 		}
 		for _, names := range u.members {
 			slices.Sort(names)

@@ -183,7 +183,11 @@ func (c *checker) addOverrun(o Object) {
 }
 
 func (r *Result) gap(reasons ...string) {
-	r.Gaps = slices.Compact(slices.Sorted(slices.Values(append(r.Gaps, reasons...))))
+	for _, reason := range reasons {
+		if at, known := slices.BinarySearch(r.Gaps, reason); !known {
+			r.Gaps = slices.Insert(r.Gaps, at, reason)
+		}
+	}
 }
 
 // checkFunction looks at each call: it either makes room for an object, or may be given one.
