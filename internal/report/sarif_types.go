@@ -59,8 +59,7 @@ type sarifResult struct {
 }
 
 // sarifFingerprints tell alerts apart. GitHub goes by LineHash alone, which its upload action makes from the source
-// line
-// if it is left out.
+// line if it is left out.
 type sarifFingerprints struct {
 	Cause    string `json:"linkonce/v1"`
 	LineHash string `json:"primaryLocationLineHash,omitempty"`

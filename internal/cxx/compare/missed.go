@@ -152,6 +152,5 @@ func (c *bodyComparison) areRivals(x, y facts.Use) bool {
 }
 
 // allowsOverload reports whether a call with some excuse can still be one of two overloads. The library's own code
-// calls
-// the user's, as std::sort does operator<.
+// calls the user's, as std::sort does operator<.
 func allowsOverload(by *excuse.Excuse) bool { return by == nil || by == excuse.Library }
