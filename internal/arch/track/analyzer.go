@@ -8,7 +8,6 @@ package track
 import (
 	"cmp"
 	"slices"
-	"sort"
 
 	"linkonce/internal/arch/instr"
 )
@@ -18,6 +17,9 @@ const (
 	maxSteps  = 1 << 22
 	maxBlocks = 1 << 16
 )
+
+// mostAhead is the size of the largest function that is decoded ahead. That changes only the order of the work.
+const mostAhead = 1 << 19
 
 // The reasons for which a function is only partly analysed.
 const (
@@ -72,21 +74,6 @@ type Options struct {
 	Library    map[string][]Buffer // beyond the C library
 }
 
-// block is a run of instructions from a jump target to the next one, or to an exit.
-type block struct {
-	addr     uint64
-	function span
-	in       State
-	ranTo    uint64 // where its last run stopped
-	dirty    bool
-	isData   bool // it only marks where a jump table starts
-	// What its last run found. Earlier runs saw only some of the paths to it.
-	found    Usage
-	accesses []Access // only while tracing
-	steps    []Step   // only while charting
-	calls    []Call
-}
-
 // Analyzer measures functions, one at a time, and reuses its memory between them.
 type Analyzer struct {
 	Options
@@ -97,16 +84,17 @@ type Analyzer struct {
 	arch       *instr.Arch
 	callees    calleeCache
 
-	blocks  []*block // in order of address; the spare capacity holds blocks for reuse
-	choices [][]uint64
-	budget  int
-	tracing bool
+	*graph
+	choices    [][]uint64
+	budget     int
+	tracing    bool
+	isFirstRun bool // of the current block
 
 	looked     block // takes what a look into a callee finds
 	current    *block
 	state      State
 	spare      State                    // for the entry of a part, or a look into a callee
-	insts      [maxDepth + 2]instr.Inst // by depth of call; on the stack they would escape
+	running    [maxDepth + 2]instr.Inst // by depth of call; on the stack they would escape
 	classified instr.Inst
 	function   span
 	limit      uint64 // the next block's address, where the current run ends
@@ -125,7 +113,7 @@ type Analyzer struct {
 func (im *Image) NewAnalyzer(convention Convention, options Options) *Analyzer {
 	const callees = 1 << 12
 	a := im.newAnalyzer(callees)
-	a.Options, a.ends, a.convention = options, convention, convention
+	a.Options, a.ends, a.convention, a.graph = options, convention, convention, new(graph)
 	return a
 }
 
@@ -157,24 +145,17 @@ func (a *Analyzer) Run(entry uint64, base instr.Reg) Usage {
 }
 
 func (a *Analyzer) runFunction(entry uint64, s *State) (usage Usage) {
-	a.blocks, a.choices = a.blocks[:0], a.choices[:0]
-	a.budget = maxSteps
-	a.function = span{}
+	a.reset()
+	a.choices, a.budget = a.choices[:0], maxSteps
+	a.function = a.image.functionAt(entry)
 	clear(a.layouts)
-	a.carry(entry, s)
-	for ran := true; ran; {
-		ran = false
-		for i := 0; i < len(a.blocks) && a.budget > 0; i++ {
-			a.budget--
-			if b := a.blocks[i]; b.dirty {
-				a.run(i)
-				ran = true
-				if a.blocks[i] != b {
-					i, _ = a.search(b.addr)
-				}
-			}
-		}
+	// Where starts are missing, one span may hold many functions.
+	if a.charter != nil && a.function.start == entry && a.function.end-entry < mostAhead {
+		a.readAhead(a.function)
 	}
+	a.carry(entry, s)
+	a.runAll()
+	a.blocks = slices.DeleteFunc(a.blocks, func(b *block) bool { return !b.reached })
 	if a.budget <= 0 {
 		// Short of the fixed point, an access may rest on a value that another path would have ruled out.
 		return Usage{Partial: TooLarge}
@@ -208,60 +189,9 @@ func (a *Analyzer) Resume(entry uint64, s *State) {
 	a.flow(entry, s)
 }
 
-// search returns the index of the first block at or after an address, and whether it is at it.
-func (a *Analyzer) search(addr uint64) (int, bool) {
-	if count := len(a.blocks); count > 0 && a.blocks[count-1].addr < addr { // most jumps lead forward
-		return count, false
-	}
-	low := sort.Search(len(a.blocks), func(i int) bool { return a.blocks[i].addr >= addr })
-	return low, low < len(a.blocks) && a.blocks[low].addr == addr
-}
-
 // flow lets the current path go on at an address.
 func (a *Analyzer) flow(addr uint64, from *State) {
-	a.chart(Step{Kind: Fork, PC: addr})
-	a.carry(addr, from)
-}
-
-// carry takes a state to an address, and marks the block there for a run if it learns from that.
-func (a *Analyzer) carry(addr uint64, from *State) {
-	a.budget -= len(from.slots) / 8
-	i, exists := a.search(addr)
-	if exists {
-		if a.merge(&a.blocks[i].in, from) {
-			a.blocks[i].dirty = true
-		}
-		return
-	}
-	if len(a.blocks) == maxBlocks {
-		a.budget = 0
-		return
-	}
-	b := a.insertBlock(i)
-	b.addr, b.function = addr, a.function
-	if !b.function.contains(addr) {
-		b.function = a.image.functionAt(addr)
-	}
-	b.in.copyFrom(from)
-	b.dirty = true
-	// A backward jump can split a block that already ran past this address.
-	if i > 0 && a.blocks[i-1].function == b.function && a.blocks[i-1].ranTo > addr {
-		a.blocks[i-1].dirty = true
-	}
-}
-
-func (a *Analyzer) insertBlock(at int) *block {
-	count := len(a.blocks)
-	a.blocks = slices.Grow(a.blocks, 1)[:count+1]
-	b := a.blocks[count]
-	if b == nil {
-		b = new(block)
-	}
-	copy(a.blocks[at+1:], a.blocks[at:count])
-	a.blocks[at] = b
-	b.ranTo, b.isData, b.found = 0, false, Usage{} // the callers set the rest
-	b.accesses, b.steps, b.calls = b.accesses[:0], b.steps[:0], b.calls[:0]
-	return b
+	a.chart(Step{Kind: Fork, PC: addr, Index: a.carry(addr, from).index})
 }
 
 // Partial notes why the current path is not followed.

@@ -25,15 +25,15 @@ func (a *Atlas) Clear() {
 	a.count = 0
 }
 
-// keep returns a copy of a chart.
-func (a *Atlas) keep(c Chart) *Chart {
+// newChart returns one with room for some steps and calls.
+func (a *Atlas) newChart(steps, calls int, saves []int64) *Chart {
 	if a == nil {
-		c.Steps, c.Calls, c.Saves = slices.Clone(c.Steps), slices.Clone(c.Calls), slices.Clone(c.Saves)
-		return new(c)
+		return &Chart{Steps: make([]Step, 0, steps), Calls: make([]Call, 0, calls), Saves: slices.Clone(saves)}
 	}
-	a.count += len(c.Steps)
-	c.Steps, c.Calls, c.Saves = a.steps.take(c.Steps...), a.calls.take(c.Calls...), a.saves.take(c.Saves...)
-	return &a.charts.take(c)[0]
+	a.count += steps
+	chart := &a.charts.take(1)[:1][0]
+	*chart = Chart{Steps: a.steps.take(steps), Calls: a.calls.take(calls), Saves: append(a.saves.take(len(saves)), saves...)}
+	return chart
 }
 
 type slabs[T any] struct {
@@ -41,20 +41,20 @@ type slabs[T any] struct {
 	used int // all but the last of these are full
 }
 
-// take returns a copy of some items.
-func (s *slabs[T]) take(items ...T) []T {
-	const slab = 1 << 10
-	if len(items) > slab/8 {
-		return slices.Clone(items)
+// take returns an empty list with room for some items.
+func (s *slabs[T]) take(count int) []T {
+	const slab = 1 << 12
+	if count > slab/2 {
+		return make([]T, 0, count)
 	}
-	if s.used == 0 || len(s.all[s.used-1])+len(items) > slab {
+	if s.used == 0 || len(s.all[s.used-1])+count > slab {
 		if s.used++; s.used > len(s.all) {
 			s.all = append(s.all, make([]T, 0, slab))
 		}
 	}
-	last := append(s.all[s.used-1], items...)
-	s.all[s.used-1] = last
-	return last[len(last)-len(items) : len(last) : len(last)]
+	last := s.all[s.used-1]
+	s.all[s.used-1] = last[:len(last)+count]
+	return last[len(last) : len(last) : len(last)+count]
 }
 
 func (s *slabs[T]) clear() {

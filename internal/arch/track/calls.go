@@ -183,8 +183,8 @@ func (a *Analyzer) reachOf(c *callee, addr uint64) []reach {
 	}
 	// The answer is kept, so it must not depend on the caller's depth or budget, nor use those up.
 	defer func(current *block, tracing bool, budget int, insts [maxDepth + 2]instr.Inst) {
-		a.current, a.tracing, a.budget, a.insts = current, tracing, budget, insts
-	}(a.current, a.tracing, a.budget, a.insts)
+		a.current, a.tracing, a.budget, a.running = current, tracing, budget, insts
+	}(a.current, a.tracing, a.budget, a.running)
 	a.current = &a.looked
 	a.tracing = true
 	a.budget = 4 * maxStraight
@@ -209,7 +209,7 @@ func (a *Analyzer) reachOf(c *callee, addr uint64) []reach {
 
 // runInPlace interprets a callee up to its return or its first branch.
 func (a *Analyzer) runInPlace(s *State, pc uint64, depth int) {
-	in := &a.insts[depth+1]
+	in := &a.running[depth+1]
 	stack := &s.Regs[a.arch.Stack]
 	*stack = stack.Plus(-a.arch.ReturnAddressSize)
 	code, end := a.image.codeAt(pc), a.image.functionAt(pc).end

@@ -75,21 +75,15 @@ type Charter struct {
 	atlas     *Atlas
 	arguments [MaxArguments]instr.Reg
 
+	*draft
 	entry      uint64
 	everyCall  bool
 	saved      instr.Mask
-	saves      []int64
-	loops      []uint64            // the heads of those that the code before falls into
 	spills     bool                // the function is not optimized
 	homes      [MaxArguments]Value // and keeps its arguments in these slots
 	tested     Value               // what the flags compare with zero
 	nullTests  uint16
-	afterCall  bool
-	last       instr.Op
 	stopped    bool // the latest call does not return
-	steps      []Step
-	calls      []Call
-	firsts     []int32
 	namesLoads bool // a word that is read through an argument is a base of its own
 	observer   *observer
 	unwinder   object.Unwinder
@@ -113,6 +107,7 @@ func (im *Image) NewCharter(atlas *Atlas) *Charter {
 // Chart follows the function at an address, or returns nil if that is beyond the bounds. Arguments that are given,
 // and not Unknown, replace the first bases, and then all calls are listed.
 func (c *Charter) Chart(entry uint64, given ...Value) *Chart {
+	defer c.release()
 	if !c.settle(entry, given) {
 		return nil
 	}
@@ -129,9 +124,9 @@ func (c *Charter) Unwinding(entry uint64) *Chart {
 
 // settle runs a function until its states are known, and reports whether that was within the bounds.
 func (c *Charter) settle(entry uint64, given []Value) bool {
-	c.entry, c.loops = entry, c.loops[:0]
-	c.everyCall = len(given) > 0
-	c.saved, c.saves, c.partial, c.farCalls, c.nullTests = 0, c.saves[:0], false, nil, 0
+	c.borrow()
+	c.entry, c.everyCall = entry, len(given) > 0
+	c.saved, c.partial, c.farCalls, c.nullTests = 0, false, nil, 0
 	c.spills, c.homes = c.arch.LooksUnoptimized(c.image.codeAt(entry)), [MaxArguments]Value{}
 	s := c.Entry(c.arch.Result, unsetResult)
 	for i, r := range c.arguments {
@@ -150,53 +145,6 @@ func (c *Charter) settle(entry uint64, given []Value) bool {
 // IsOutlined reports whether the code at an address is run as a part of its callers.
 func (c *Charter) IsOutlined(addr uint64) bool { return c.calleeAt(addr).outlined }
 
-func (c *Charter) joinBlocks() *Chart {
-	steps, calls := c.steps[:0], c.calls[:0]
-	if c.blocks[0].addr != c.entry {
-		steps = append(steps, Step{Kind: Fork, PC: c.entry}, Step{Kind: Stop})
-	}
-	c.firsts = c.firsts[:0]
-	for i, b := range c.blocks {
-		c.firsts = append(c.firsts, int32(len(steps)))
-		touches := len(steps) // where the latest run of them starts
-		for j := range b.steps {
-			if step := &b.steps[j]; step.Kind == Touch {
-				steps = withTouch(steps, touches, step)
-			} else if steps, touches = append(steps, *step), len(steps)+1; step.Kind == Pass {
-				steps[touches-1].Index += int32(len(calls))
-			}
-		}
-		calls = append(calls, b.calls...)
-		if last := len(steps) - 1; len(b.steps) > 0 && i+1 < len(c.blocks) &&
-			steps[last] == (Step{Kind: Fork, PC: c.blocks[i+1].addr}) {
-			steps = steps[:last] // it runs on into the next block
-		} else {
-			steps = append(steps, Step{Kind: Stop})
-		}
-	}
-	for i := range steps {
-		if steps[i].Kind == Fork {
-			block, _ := c.search(steps[i].PC)
-			steps[i].Index = c.firsts[block]
-		}
-	}
-	c.steps, c.calls = steps, calls
-	return c.atlas.keep(Chart{steps, calls, c.saves, c.nullTests, c.spills, c.partial})
-}
-
-// withTouch keeps only the furthest access to each base in a run of accesses.
-func withTouch(steps []Step, run int, touch *Step) []Step {
-	for i := max(run, len(steps)-MaxArguments); i < len(steps); i++ {
-		if steps[i].At.Region() == touch.At.Region() {
-			if touch.End() > steps[i].End() {
-				steps[i] = *touch
-			}
-			return steps
-		}
-	}
-	return append(steps, *touch)
-}
-
 // End returns how far from its base a Touch surely goes. A compiler may widen a read, and drop the extra bytes.
 func (s *Step) End() int64 {
 	if s.Write {
@@ -205,41 +153,49 @@ func (s *Step) End() int64 {
 	return s.At.Offset() + 1
 }
 
-func (a *Analyzer) chart(step Step) {
-	if a.charter != nil {
-		a.current.steps = append(a.current.steps, step)
-	}
-}
-
-// before sees each instruction of the function ahead of its effect.
-func (c *Charter) before(s *State, in *instr.Inst, pc uint64) {
-	if c.observer != nil {
-		c.observer.see(s, in, pc)
-	}
-	c.afterCall, c.last = c.last == instr.Call, in.Op
-	c.noteFlags(s, in)
-}
-
-// branch charts a conditional jump, and reports whether its target is to be followed.
-func (c *Charter) branch(target, pc uint64) bool {
+// branch charts a conditional jump.
+func (c *Charter) branch(target, pc uint64) {
 	if !c.function.contains(target) &&
 		(c.calleeAt(target).name != "" || c.Leaves(&c.state, target) && !c.neverReturns(target)) {
 		c.chart(Step{Kind: Exit})
-		return false
+		return
 	}
-	if target > c.current.addr && target < pc && c.insts[0].Zero == instr.IfNotZero {
-		c.loops = append(c.loops, target)
+	step, to := c.fork(target, pc+uint64(c.running[0].Len)), c.reach(target, pc)
+	if target >= c.current.addr && target < pc && c.running[0].Zero == instr.IfNotZero && !to.isLoop {
+		c.foundLoop(to)
 	}
-	c.chart(c.fork(target, pc+uint64(c.insts[0].Len)))
-	return true
+	step.Index = to.index
+	c.chart(step)
+}
+
+// runOn goes from the end of a block into the next.
+func (c *Charter) runOn(pc uint64) {
+	if c.noteRunTo(pc - 1); c.running[0].Op == instr.Call && c.instructionAt(pc).Op == instr.Trap {
+		c.trapped(true)
+		return
+	}
+	if c.blockFor(pc).isLoop {
+		c.enterLoop(pc)
+	}
+	c.flow(pc, &c.state)
+}
+
+// instructionAt returns one that is not being run. The next call overwrites it.
+func (c *Charter) instructionAt(pc uint64) *instr.Inst {
+	if i := c.instIndex(pc); i >= 0 {
+		c.running[1] = c.insts[i]
+	} else {
+		c.arch.Decode(c.image.codeAt(pc), pc, &c.running[1])
+	}
+	return &c.running[1]
 }
 
 // neverReturns reports whether some code runs straight to a call that ends its path. GCC moves such code into a cold
 // part, and jumps there even from a function without a frame.
 func (c *Charter) neverReturns(pc uint64) bool {
-	in := &c.insts[1]
-	for end := c.image.functionAt(pc).end; pc < end; pc += uint64(in.Len) {
-		switch c.arch.Decode(c.image.codeAt(pc), pc, in); {
+	for end := c.image.functionAt(pc).end; pc < end; {
+		in := c.instructionAt(pc)
+		switch pc += uint64(in.Len); {
 		case in.Op == instr.Call && in.Direct() && c.calleeAt(uint64(in.Imm)).ending != 0:
 			return true
 		case in.Op == instr.Unknown || in.Op >= instr.Branch && in.Op != instr.Call:
@@ -254,7 +210,7 @@ func (c *Charter) put(s *State, addr Value, size int64, v Value) {
 	switch v.Kind() {
 	case ForeignKind:
 		// A prologue stores by the stack or frame pointer. Code like setjmp stores the same registers in an object.
-		r, in := instr.Reg(v.id()).Bit(), &c.insts[0]
+		r, in := instr.Reg(v.id()).Bit(), &c.running[0]
 		inPrologue := in.Op == instr.Store && (in.Base == c.arch.Stack || in.Base == c.arch.Frame)
 		if v != unsetResult && c.saved&r == 0 && inPrologue && addr.InFrame() {
 			c.saved |= r
@@ -295,24 +251,29 @@ func (c *Charter) callTo(s *State, to Value, pc uint64, depth int) {
 }
 
 func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult bool) {
-	call := Call{PC: pc, Target: target, Name: called.name, Stack: s.Regs[c.arch.Stack], Frame: s.Regs[c.arch.Frame]}
+	c.calls = slices.Grow(c.calls, 1)
+	call := &c.calls[:len(c.calls)+1][len(c.calls)]
+	call.PC, call.Target, call.Name, call.Result = pc, target, called.name, Unknown
+	call.Stack, call.Frame = s.Regs[c.arch.Stack], s.Regs[c.arch.Frame]
 	matters := called.name != "" || c.everyCall
-	for i, r := range c.arguments {
-		if v := s.Regs[r]; r != instr.None {
-			call.Arguments[i] = v
+	for i, r := range &c.arguments {
+		v := Unknown
+		if r != instr.None {
+			v = s.Regs[r]
 			s.escape(v)
 			matters = matters || target != 0 && (v.isPointer() || c.image.couldBeAddress(v))
 		}
+		call.Arguments[i] = v
 	}
 	if (matters || c.namesLoads) && followResult {
 		call.Result = c.resultAt(pc)
 	}
 	if c.observer != nil {
-		c.observer.called(&call, called.ending)
+		c.observer.called(call, called.ending)
 	}
-	if b := c.current; matters {
-		c.chart(Step{Kind: Pass, PC: pc, Index: int32(len(b.calls))})
-		b.calls = append(b.calls, call)
+	if matters {
+		c.chart(Step{Kind: Pass, PC: pc, Index: int32(len(c.calls))})
+		c.calls = c.calls[:len(c.calls)+1]
 	}
 	if c.stopped = called.ending != 0; c.stopped {
 		c.chart(Step{Kind: called.ending})
@@ -379,14 +340,14 @@ func (c *Charter) Leaves(s *State, target uint64) bool {
 		(stack == Unknown || stack.Region() == EntryStack && stack >= EntryStack)
 }
 
-// Ended implements Convention. A trap after a call only marks that the callee does not return.
-func (c *Charter) Ended(s *State) {
-	switch {
-	case c.last != instr.Trap:
-		c.chart(Step{Kind: Exit, At: s.Regs[c.arch.Result]})
-	case c.afterCall:
+// Ended implements Convention.
+func (c *Charter) Ended(s *State) { c.chart(Step{Kind: Exit, At: s.Regs[c.arch.Result]}) }
+
+// trapped ends a path. A trap after a call only marks that the callee does not return.
+func (c *Charter) trapped(afterCall bool) {
+	if afterCall {
 		c.chart(Step{Kind: Throw})
-	default:
+	} else {
 		c.chart(Step{Kind: Abort})
 	}
 }

@@ -5,20 +5,18 @@ import "linkonce/internal/arch/instr"
 // maxHops bounds how many straight tails one run follows, so that a cycle of them ends.
 const maxHops = 8
 
-// run interprets the block at an index from its entry state.
-func (a *Analyzer) run(index int) {
-	b := a.blocks[index]
-	b.dirty = false
+// run interprets a block from its entry state.
+func (a *Analyzer) run(b *block) {
+	b.dirty, a.current = false, b
 	b.found, b.accesses = Usage{}, b.accesses[:0]
-	b.steps, b.calls = b.steps[:0], b.calls[:0]
+	if a.charter != nil {
+		a.charter.startBlock(b)
+		defer a.charter.endBlock(b)
+	}
 	if b.isData {
 		return
 	}
-	a.current = b
-	a.function, a.limit = b.function, b.function.end
-	if index+1 < len(a.blocks) {
-		a.limit = min(a.limit, a.blocks[index+1].addr)
-	}
+	a.function, a.limit = b.function, b.end
 	a.state.copyFrom(&b.in)
 	b.ranTo = b.addr
 	target, leaves := a.runFrom(b.addr)
@@ -36,21 +34,39 @@ func (a *Analyzer) run(index int) {
 
 // runFrom interprets from pc to the limit or a jump. It returns the target of a jump into another function.
 func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
-	s, in := &a.state, &a.insts[0]
-	code := a.image.codeAt(pc)
-	if a.charter != nil {
-		a.charter.tested = Unknown
-	}
-	if len(code) == 0 {
+	s, in := &a.state, &a.running[0]
+	var ahead []instr.Inst
+	var code []byte
+	if i := a.instIndex(pc); i >= 0 {
+		ahead = a.insts[i:]
+	} else if code = a.image.codeAt(pc); len(code) == 0 {
 		a.Partial(notCode)
 		return 0, false
 	}
+	c := a.charter
+	if c != nil {
+		c.tested = Unknown
+	}
+	var afterCall bool
+	in.Op = instr.Other
 	for ; pc < a.limit; a.budget-- {
-		a.arch.Decode(code, pc, in)
+		if afterCall = in.Op == instr.Call; len(ahead) > 0 {
+			*in, ahead = ahead[0], ahead[1:]
+		} else {
+			a.arch.Decode(code, pc, in)
+			code = code[in.Len:]
+		}
 		a.Instructions++
 		length := in.Len
-		if a.charter != nil {
-			a.charter.before(s, in, pc)
+		if c != nil {
+			if c.observer != nil {
+				c.observer.see(s, in, pc)
+			}
+			if in.Zero > instr.KeepsFlags {
+				c.noteFlags(s, in)
+			} else if in.Zero == 0 {
+				c.tested = Unknown
+			}
 		}
 		if in.Op > instr.Unknown && in.Op < instr.Branch {
 			a.step(s, in, pc)
@@ -59,33 +75,36 @@ func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
 			case instr.Branch:
 				a.branch(uint64(in.Imm), pc)
 			case instr.Call:
-				if a.call(s, a.destination(s, in, pc), pc, 0); a.charter != nil && a.charter.stopped {
+				if a.call(s, a.destination(s, in, pc), pc, 0); c != nil && c.stopped {
 					return 0, false
 				}
 			case instr.Jump:
 				return a.jump(a.destination(s, in, pc), pc)
 			case instr.Unknown:
-				if a.charter != nil && length > 0 {
-					a.charter.skip(s)
+				if c != nil && length > 0 {
+					c.skip(s)
 					break
 				}
 				a.Partial(notUnderstood)
 				return 0, false
 			default:
-				a.ends.Ended(s)
+				if c != nil && in.Op == instr.Trap {
+					c.trapped(afterCall)
+				} else {
+					a.ends.Ended(s)
+				}
 				return 0, false
 			}
 		}
-		pc, code = pc+uint64(length), code[length:]
+		pc += uint64(length)
 	}
-	// Code runs off the end of a function only after a call that does not return.
-	if pc < a.function.end {
-		if a.charter != nil {
-			a.charter.enterLoop(pc)
-		}
-		a.flow(pc, s)
-	} else {
+	switch {
+	case pc >= a.function.end: // code runs off the end of a function only after a call that does not return
 		a.chart(Step{Kind: Throw})
+	case c != nil:
+		c.runOn(pc)
+	default:
+		a.flow(pc, s)
 	}
 	return 0, false
 }
@@ -106,20 +125,18 @@ func (a *Analyzer) destination(s *State, in *instr.Inst, pc uint64) Value {
 
 func (a *Analyzer) branch(target, pc uint64) {
 	if a.charter != nil {
-		if !a.charter.branch(target, pc) {
-			return
-		}
-	} else if !a.function.contains(target) && a.exits(target, pc) {
-		return
+		a.charter.branch(target, pc)
+	} else if a.function.contains(target) || !a.exits(target, pc) {
+		a.reach(target, pc)
 	}
-	a.reach(target, pc)
 }
 
 // reach takes the state of the instruction at pc to another place, while the run goes on.
-func (a *Analyzer) reach(target, pc uint64) {
-	if a.carry(target, &a.state); target > pc {
+func (a *Analyzer) reach(target, pc uint64) *block {
+	if target > pc {
 		a.limit = min(a.limit, target)
 	}
+	return a.carry(target, &a.state)
 }
 
 func (a *Analyzer) jump(to Value, pc uint64) (target uint64, leaves bool) {

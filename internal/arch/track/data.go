@@ -130,7 +130,7 @@ func (a *Analyzer) use(addr Value, size int64, access Access) {
 		return
 	}
 	if a.charter != nil {
-		a.chart(Step{Kind: Touch, PC: access.PC, At: addr, Size: uint32(size), Write: access.Write})
+		a.charter.touch(Step{Kind: Touch, PC: access.PC, At: addr, Size: uint32(size), Write: access.Write})
 		return
 	}
 	access.Offset, access.Size = uint32(addr.Offset()), uint32(size)

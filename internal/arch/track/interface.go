@@ -90,6 +90,7 @@ var unsetResult = newValue(ForeignKind, uint64(instr.None))
 func (c *Charter) Interface(entry uint64) *Interface {
 	c.namesLoads = true
 	defer func() { c.namesLoads, c.observer = false, nil }()
+	defer c.release()
 	if !c.settle(entry, nil) {
 		return nil
 	}
@@ -98,8 +99,8 @@ func (c *Charter) Interface(entry uint64) *Interface {
 	// The first run finds every load, so that the second knows each pointer wherever it is used.
 	for range 2 {
 		*o = observer{Charter: c, loads: o.loads, spilled: o.spilled}
-		for i := range c.blocks {
-			c.run(i)
+		for _, b := range c.blocks {
+			c.run(b)
 			o.endRun()
 		}
 	}

@@ -47,7 +47,6 @@ func (c *Charter) noteFlags(s *State, in *instr.Inst) {
 		}
 	}
 	switch in.Zero {
-	case instr.KeepsFlags:
 	case instr.Compares:
 		// Two places in one object differ as surely as that is not null. GCC asks this before a loop over an array.
 		if c.tested = Unknown; x.Kind() == OwnKind && x.Region() == y.Region() && x != y {
@@ -79,7 +78,7 @@ func (c *Charter) noteFlags(s *State, in *instr.Inst) {
 
 // fork returns the step for a conditional jump, which the code at next follows.
 func (c *Charter) fork(target, next uint64) Step {
-	step := Step{Kind: Fork, PC: target, At: c.tested, Zero: c.insts[0].Zero}
+	step := Step{Kind: Fork, PC: target, At: c.tested, Zero: c.running[0].Zero}
 	if step.Zero != instr.IfZero && step.Zero != instr.IfNotZero {
 		return Step{Kind: Fork, PC: target}
 	}
@@ -97,10 +96,10 @@ func (c *Charter) fork(target, next uint64) Step {
 
 // returnsError reports whether the code at an address does nothing but return a number other than zero.
 func (c *Charter) returnsError(pc uint64) bool {
-	s, in := &c.spare, &c.insts[1]
+	s := &c.spare
 	s.copyFrom(&c.state)
 	for range maxStraight {
-		c.arch.Decode(c.image.codeAt(pc), pc, in)
+		in := c.instructionAt(pc)
 		switch {
 		case in.Op == instr.Return:
 			return s.Regs[c.arch.Result].Region() == zero && s.Regs[c.arch.Result] != zero

@@ -44,7 +44,8 @@ func (a *Analyzer) jumpThroughTable() {
 	table, entries := a.table, a.image.File.From(a.table.addr)
 	layout := a.layoutOfFunction()
 	if a.function.contains(table.addr) {
-		a.fence(table.addr)
+		// Code that ends in a call that does not return must not run on into the table.
+		a.carry(table.addr, &a.state).isData = true
 	}
 	size, followed := int(table.entrySize), false
 	for at := 0; at+size <= len(entries) && at < maxTableEntries*size; at += size {
@@ -69,14 +70,6 @@ func (a *Analyzer) jumpThroughTable() {
 	}
 	if !followed {
 		a.Partial(unresolvedJump)
-	}
-}
-
-// fence keeps code that ends in a call that does not return from running on into a table.
-func (a *Analyzer) fence(addr uint64) {
-	a.carry(addr, &a.state)
-	if i, exists := a.search(addr); exists {
-		a.blocks[i].isData = true
 	}
 }
 
