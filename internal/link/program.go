@@ -24,6 +24,8 @@ type Program struct {
 	shared     []Shared
 	orderOnce  sync.Once
 	relocated  []*Image
+	byFileOnce sync.Once
+	byFile     map[*object.File]*Image
 }
 
 // Image is an executable or library as one program loads it. Programs share its File, so cache by that.
@@ -182,6 +184,17 @@ func exportKeys(images []*Image) iter.Seq[object.Key] {
 			}
 		}
 	}
+}
+
+// ImageOf returns the image of a file, or nil.
+func (p *Program) ImageOf(file *object.File) *Image {
+	p.byFileOnce.Do(func() {
+		p.byFile = make(map[*object.File]*Image, len(p.Images))
+		for _, image := range slices.Backward(p.Images) {
+			p.byFile[image.File] = image
+		}
+	})
+	return p.byFile[file]
 }
 
 // Own returns the images that are not the system's.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"linkonce/internal/cxx/overrun"
@@ -46,10 +47,8 @@ var imageSizes = &run.Analysis[struct{}]{
 // programOf returns the first program that holds the binary of a link, with its image there, or nil.
 func programOf(s *run.Subject) (*run.Subject, *link.Image) {
 	for _, each := range s.Programs {
-		for _, image := range each.Program.Images {
-			if image.File == s.Link.Binary {
-				return each, image
-			}
+		if image := each.Program.ImageOf(s.Link.Binary); image != nil {
+			return each, image
 		}
 	}
 	return nil, nil
@@ -136,11 +135,7 @@ func imageClient(s *run.Subject, image *link.Image, made *link.Link) overrun.Cli
 	program := s.Program
 	client := overrun.Client{Binary: image.File, Link: made}
 	client.Resolve = func(from *object.File, name string) (*object.File, uint64) {
-		importer := image // of which a self-test passes a copy
-		if i := slices.IndexFunc(program.Images, func(each *link.Image) bool { return each.File == from }); i >= 0 {
-			importer = program.Images[i]
-		}
-		binding, _ := program.Resolve(importer, name)
+		binding, _ := program.Resolve(cmp.Or(program.ImageOf(from), image), name) // a self-test passes a copy
 		to := program.Source(binding.To)
 		// What is found for a library serves other programs, so it must not rest on this executable.
 		if to.Image == nil || to.Image == program.Executable && image != to.Image && !image.Plugin {

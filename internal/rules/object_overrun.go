@@ -10,7 +10,6 @@ import (
 	"linkonce/internal/cxxname"
 	"linkonce/internal/dwarf/debuginfo"
 	"linkonce/internal/finding"
-	"linkonce/internal/link"
 	"linkonce/internal/object"
 	"linkonce/internal/plain"
 	"linkonce/internal/run"
@@ -59,14 +58,10 @@ func checkObjectsBetweenImages(p *run.Pass) {
 // reportCauses reports the overruns between images, or those inside one.
 func reportCauses(p *run.Pass, result *overrun.Result, between bool) {
 	for _, cause := range result.Causes {
-		if o := cause.Objects[0]; o.Crosses() == between && (!between || loads(p.Program, o.Culprit().File)) {
+		if o := cause.Objects[0]; o.Crosses() == between && (!between || p.Program.ImageOf(o.Culprit().File) != nil) {
 			reportObjects(p, result.Sources, cause)
 		}
 	}
-}
-
-func loads(program *link.Program, file *object.File) bool {
-	return slices.ContainsFunc(program.Images, func(image *link.Image) bool { return image.File == file })
 }
 
 // reportObjects reports the objects that one class or function overruns, by the first of them.

@@ -191,7 +191,7 @@ func (a *Analyzer) Resume(entry uint64, s *State) {
 
 // flow lets the current path go on at an address.
 func (a *Analyzer) flow(addr uint64, from *State) {
-	a.chart(Step{Kind: Fork, PC: addr, Index: a.carry(addr, from).index})
+	a.chart(Step{Kind: Fork, Size: uint32(a.carry(addr, from).index)})
 }
 
 // Partial notes why the current path is not followed.

@@ -18,6 +18,7 @@ const (
 // callee is what is known of the code at an address, whoever calls it.
 type callee struct {
 	name    string   // if it is a stub for an import, or a library function that is linked in
+	named   *Named   // likewise
 	buffers []Buffer // what is known of it by that name
 	// reach is the furthest access through each pointer argument, once a caller has needed it.
 	reach    []reach
@@ -38,6 +39,9 @@ type cachedCallee struct {
 }
 
 func (a *Analyzer) calleeAt(addr uint64) *callee {
+	if a.charter != nil && !a.image.Target.Outlines && addr&throughSlot == 0 && !a.image.isNamed(addr) {
+		return &unknownCallee
+	}
 	entry := &a.callees[(addr>>2^addr>>14)&uint64(len(a.callees)-1)]
 	if entry.addr != addr {
 		entry.addr, entry.callee = addr, a.classify(addr)
@@ -45,28 +49,16 @@ func (a *Analyzer) calleeAt(addr uint64) *callee {
 	return &entry.callee
 }
 
-func (a *Analyzer) named(name string) callee {
-	if a.charter != nil {
-		return callee{name: name, ending: Ending(name)}
-	}
-	if buffers := a.Library[name]; buffers != nil {
-		return callee{name: name, buffers: buffers}
-	}
-	return callee{name: name, buffers: cLibrary[name]}
-}
-
 func (a *Analyzer) classify(addr uint64) callee {
-	if addr&throughSlot != 0 {
-		return a.named(a.image.ImportAt(addr &^ throughSlot))
-	}
-	if name := a.image.library[addr]; name != "" {
-		return a.named(name)
-	}
-	if a.image.IsStub(addr) {
-		return a.named(a.image.ImportAt(addr))
-	}
-	if a.charter != nil && !a.image.Target.Outlines {
-		return callee{}
+	if addr&throughSlot != 0 || a.image.isNamed(addr) {
+		named := a.image.namedAt(addr &^ throughSlot)
+		c := callee{name: named.Name, named: named}
+		if a.charter != nil {
+			c.ending = named.ending
+		} else if c.buffers = a.Library[c.name]; c.buffers == nil {
+			c.buffers = cLibrary[c.name]
+		}
+		return c
 	}
 	var (
 		in     = &a.classified

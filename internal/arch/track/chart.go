@@ -35,13 +35,11 @@ const (
 	Stop                      // ends the steps of a block
 )
 
-// Step is one event on a path.
+// Step is one event on a path. A large program has millions, so the kinds share their fields.
 type Step struct {
-	PC    uint64
 	At    Value
-	Holds Value
-	Size  uint32
-	Index int32
+	PC    uint64 // see Holds too
+	Size  uint32 // see Index too
 	Kind  StepKind
 	Write bool
 	// Zero says, of a Fork that tests the pointer At, when it is taken.
@@ -50,18 +48,35 @@ type Step struct {
 	Refuses bool
 }
 
+// Holds returns the address that a Tag stores.
+func (s *Step) Holds() Value { return Value(s.PC) }
+
+// Index returns that of the call of a Pass, or of the step that a Fork may go to.
+func (s *Step) Index() int32 { return int32(s.Size) }
+
 // MaxArguments counts the registers in which C passes pointers. The last is for the address of a result.
 const MaxArguments = 9
 
-// Call is a call, or a tail call, that has a name or is given a pointer.
+// Call is a call, or a tail call, that may be given an object or is to a library function.
 type Call struct {
 	PC           uint64
 	Target       uint64 // 0 where it is not known
-	Name         string // of an import, or of a library function that is linked in
+	Named        *Named // nil for one of the image's own functions
 	Arguments    [MaxArguments]Value
 	Result       Value
 	Stack, Frame Value
 }
+
+// Name returns that of an import or a library function, or "".
+func (c *Call) Name() string {
+	if c.Named == nil {
+		return ""
+	}
+	return c.Named.Name
+}
+
+// IsLibrary reports whether the callee is known by name alone.
+func (c *Call) IsLibrary() bool { return c.Named != nil && c.Named.IsLibrary }
 
 // Argument returns the base that a function gets as an argument.
 func Argument(index int) Value { return newValue(OwnKind, uint64(index)) }
@@ -164,7 +179,7 @@ func (c *Charter) branch(target, pc uint64) {
 	if target >= c.current.addr && target < pc && c.running[0].Zero == instr.IfNotZero && !to.isLoop {
 		c.foundLoop(to)
 	}
-	step.Index = to.index
+	step.Size = uint32(to.index)
 	c.chart(step)
 }
 
@@ -223,7 +238,7 @@ func (c *Charter) put(s *State, addr Value, size int64, v Value) {
 		}
 	case constantKind, fetchedKind:
 		if addr.Kind() == OwnKind && (v.id() != 0 || c.image.couldBeAddress(v)) {
-			c.chart(Step{Kind: Tag, At: addr, Holds: v})
+			c.chart(Step{Kind: Tag, At: addr, PC: uint64(v)})
 		}
 	case choiceKind, nullsKind, tableEntryKind, tableTargetKind:
 		v = Unknown
@@ -253,26 +268,27 @@ func (c *Charter) callTo(s *State, to Value, pc uint64, depth int) {
 func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult bool) {
 	c.calls = slices.Grow(c.calls, 1)
 	call := &c.calls[:len(c.calls)+1][len(c.calls)]
-	call.PC, call.Target, call.Name, call.Result = pc, target, called.name, Unknown
+	call.PC, call.Target, call.Named, call.Result = pc, target, called.named, Unknown
 	call.Stack, call.Frame = s.Regs[c.arch.Stack], s.Regs[c.arch.Frame]
-	matters := called.name != "" || c.everyCall
+	var hasAddress, hasObject bool
 	for i, r := range &c.arguments {
 		v := Unknown
-		if r != instr.None {
+		if r != instr.None && s.Regs[r] != Unknown {
 			v = s.Regs[r]
 			s.escape(v)
-			matters = matters || target != 0 && (v.isPointer() || c.image.couldBeAddress(v))
+			hasAddress, hasObject = hasAddress || c.image.couldBeAddress(v), hasObject || c.image.mayBeObject(v)
 		}
 		call.Arguments[i] = v
 	}
-	if (matters || c.namesLoads) && followResult {
+	isKnown := called.named != nil || target != 0
+	if (called.named != nil || isKnown && (hasObject || hasAddress) || c.everyCall || c.namesLoads) && followResult {
 		call.Result = c.resultAt(pc)
 	}
 	if c.observer != nil {
 		c.observer.called(call, called.ending)
 	}
-	if matters {
-		c.chart(Step{Kind: Pass, PC: pc, Index: int32(len(c.calls))})
+	if isKnown && hasObject || call.IsLibrary() || c.everyCall {
+		c.chart(Step{Kind: Pass, Size: uint32(len(c.calls))})
 		c.calls = c.calls[:len(c.calls)+1]
 	}
 	if c.stopped = called.ending != 0; c.stopped {

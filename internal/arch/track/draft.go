@@ -12,8 +12,8 @@ type draft struct {
 	steps   []Step // a Fork has the index of a block
 	calls   []Call
 	saves   []int64
-	touches int     // where the latest run of them starts
-	firsts  []int32 // by block: its first step in the chart
+	touches int      // where the latest run of them starts
+	firsts  []uint32 // by block: its first step in the chart
 }
 
 // everyTouch is the value of draft.touches with which none is dropped.
@@ -66,11 +66,11 @@ func (c *Charter) joinBlocks() *Chart {
 	if c.blocks[0].addr != c.entry {
 		count = 2
 	}
-	c.firsts = append(c.firsts[:0], make([]int32, len(c.made))...)
+	c.firsts = append(c.firsts[:0], make([]uint32, len(c.made))...)
 	for i, b := range c.blocks {
-		c.firsts[b.index] = count
+		c.firsts[b.index] = uint32(count)
 		if b.runsOn = b.steps.to > b.steps.from && i+1 < len(c.blocks) &&
-			c.steps[b.steps.to-1] == (Step{Kind: Fork, PC: c.blocks[i+1].addr, Index: c.blocks[i+1].index}); b.runsOn {
+			c.steps[b.steps.to-1] == (Step{Kind: Fork, Size: uint32(c.blocks[i+1].index)}); b.runsOn {
 			b.steps.to--
 			count--
 		}
@@ -81,16 +81,16 @@ func (c *Charter) joinBlocks() *Chart {
 	chart.NullTests, chart.Unoptimized, chart.Partial = c.nullTests, c.spills, c.partial
 	steps := chart.Steps
 	if c.blocks[0].addr != c.entry {
-		steps = append(steps, Step{Kind: Fork, PC: c.entry, Index: c.firsts[c.blockFor(c.entry).index]}, Step{Kind: Stop})
+		steps = append(steps, Step{Kind: Fork, Size: c.firsts[c.blockFor(c.entry).index]}, Step{Kind: Stop})
 	}
 	for _, b := range c.blocks {
 		moved := int32(len(chart.Calls)) - b.calls.from
 		for _, step := range c.steps[b.steps.from:b.steps.to] {
 			switch step.Kind {
 			case Fork:
-				step.Index = c.firsts[step.Index]
+				step.Size = c.firsts[step.Index()]
 			case Pass:
-				step.Index += moved
+				step.Size = uint32(step.Index() + moved)
 			}
 			steps = append(steps, step)
 		}

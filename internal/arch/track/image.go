@@ -5,28 +5,24 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"sort"
 	"sync"
 
 	"linkonce/internal/arch/instr"
-	"linkonce/internal/arch/listing"
 	"linkonce/internal/arch/target"
 	"linkonce/internal/object"
-	"linkonce/internal/work"
 )
-
-// UnnamedImport stands for a target that the loader binds, where the binary does not say to what.
-const UnnamedImport = "an import"
 
 // Image is the code of a linked binary. It is safe for concurrent use.
 type Image struct {
-	File   *object.File
-	Target *target.Target
-	Arch   *instr.Arch
-	code   []codeSection
-	hull   span     // around all code
-	end    uint64   // of all that is loaded
-	starts []uint64 // of functions, in order
+	File     *object.File
+	Target   *target.Target
+	Arch     *instr.Arch
+	code     []codeSection
+	hull     span     // around all code
+	writable span     // around all variables
+	pointers span     // around all that may hold addresses
+	end      uint64   // of all that is loaded
+	starts   []uint64 // of functions, in order
 	// startsBefore counts the starts before each stretch of the hull, which leaves a search only a few.
 	startsBefore []uint32
 	stretchBits  int
@@ -34,12 +30,20 @@ type Image struct {
 	StartsMissing bool
 	library       map[uint64]string       // library functions where they are linked in, and an object's imports
 	names         func() []*object.Symbol // of the starts
-	imports       work.Memo[uint64, string]
+	isLibrary     func(name string) bool
+	named         namedCallees
 }
 
 type span struct{ start, end uint64 }
 
 func (s span) contains(addr uint64) bool { return addr-s.start < s.end-s.start }
+
+func (s *span) include(section *object.Section) {
+	if *s == (span{}) {
+		s.start = section.Addr
+	}
+	s.start, s.end = min(s.start, section.Addr), max(s.end, section.Addr+section.Size)
+}
 
 type codeSection struct {
 	span
@@ -51,7 +55,8 @@ type codeSection struct {
 // The functions that isLibrary picks are known by name, and not followed.
 func NewImage(file *object.File, isLibrary func(name string) bool) *Image {
 	im := newImage(file)
-	im.readSymbols(isLibrary)
+	im.isLibrary, im.named.at = isLibrary, map[uint64]*Named{}
+	im.readSymbols()
 	im.names = sync.OnceValue(im.nameStarts)
 	return im
 }
@@ -63,6 +68,12 @@ func newImage(file *object.File) *Image {
 		s := &file.Sections[i]
 		if s.Is(object.Loaded) {
 			im.end = max(im.end, s.Addr+s.Size)
+		}
+		if s.Is(object.Writable) {
+			im.writable.include(s)
+		}
+		if s.Is(object.Pointers) {
+			im.pointers.include(s)
 		}
 		if s.Is(object.Code) && s.Is(object.Loaded) && len(file.Contents(i)) > 0 && s.Addr+s.Size > s.Addr {
 			im.code = append(im.code, codeSection{span{s.Addr, s.Addr + s.Size}, file.Contents(i), s.Is(object.Stubs)})
@@ -79,7 +90,7 @@ func newImage(file *object.File) *Image {
 	return im
 }
 
-func (im *Image) readSymbols(isLibrary func(name string) bool) {
+func (im *Image) readSymbols() {
 	file := im.File
 	im.indexStarts()
 	var more []uint64
@@ -90,7 +101,7 @@ func (im *Image) readSymbols(isLibrary func(name string) bool) {
 			if im.StartsMissing && !im.StartsFunction(s.Addr) {
 				more = append(more, s.Addr)
 			}
-			if isLibrary(s.Name) {
+			if im.isLibrary(s.Name) {
 				im.library[s.Addr] = s.Name
 			}
 		}
@@ -135,7 +146,14 @@ func (im *Image) searchStarts(addr uint64) (int, bool) {
 func (im *Image) NearCode(addr uint64) bool { return im.hull.contains(addr) }
 
 func (im *Image) sectionAt(addr uint64) *codeSection {
-	low := sort.Search(len(im.code), func(i int) bool { return im.code[i].end > addr })
+	low, high := 0, len(im.code)
+	for low < high {
+		if middle := (low + high) / 2; im.code[middle].end > addr {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
 	if low < len(im.code) && im.code[low].contains(addr) {
 		return &im.code[low]
 	}
@@ -177,25 +195,6 @@ func (im *Image) functionAt(addr uint64) span {
 func (im *Image) StartsFunction(addr uint64) bool {
 	_, found := im.searchStarts(addr)
 	return found
-}
-
-// ImportAt names the function that a stub leads to, or whose address is in a slot.
-func (im *Image) ImportAt(addr uint64) string {
-	if name, known := im.imports.Known(addr); known {
-		return name
-	}
-	return im.imports.Get(addr, func() string { return im.findImport(addr) })
-}
-
-func (im *Image) findImport(addr uint64) string {
-	if im.File.Kind == object.Relocatable {
-		return cmp.Or(im.library[addr], UnnamedImport)
-	}
-	to := listing.TargetAt(im.File, addr)
-	if !to.Here {
-		return cmp.Or(to.Name, UnnamedImport)
-	}
-	return cmp.Or(im.library[to.Addr], UnnamedImport)
 }
 
 // Text disassembles the instruction at an address.
@@ -251,4 +250,9 @@ func (im *Image) Function(addr uint64) (start, end uint64) {
 func (im *Image) couldBeAddress(v Value) bool {
 	addr, known := v.Address()
 	return known && (v.id() != 0 || im.File.Kind == object.Executable && addr >= im.hull.start)
+}
+
+// mayBeObject reports whether a value points into a base, the stack or a variable.
+func (im *Image) mayBeObject(v Value) bool {
+	return v.isPointer() || im.writable.contains(uint64(v.Offset())) && im.couldBeAddress(v)
 }

@@ -227,7 +227,7 @@ func (o *observer) called(call *Call, ending StepKind) {
 		if i, isArgument := v.Argument(); isArgument && ending == 0 {
 			field := Field{PC: call.PC, Offset: v.Offset(), Use: Hands}
 			if size, known := call.Arguments[1].Size(); register == 0 {
-				if field.Callee = call.Name; known {
+				if field.Callee = call.Name(); known {
 					field.Size = size
 				}
 			}

@@ -78,9 +78,9 @@ func (c *Charter) noteFlags(s *State, in *instr.Inst) {
 
 // fork returns the step for a conditional jump, which the code at next follows.
 func (c *Charter) fork(target, next uint64) Step {
-	step := Step{Kind: Fork, PC: target, At: c.tested, Zero: c.running[0].Zero}
+	step := Step{Kind: Fork, At: c.tested, Zero: c.running[0].Zero}
 	if step.Zero != instr.IfZero && step.Zero != instr.IfNotZero {
-		return Step{Kind: Fork, PC: target}
+		return Step{Kind: Fork}
 	}
 	if step.At.Kind() == nullsKind && step.At.Nulls() == 0 {
 		step.At, step.Zero = step.At.invert(), instr.IfZero+instr.IfNotZero-step.Zero

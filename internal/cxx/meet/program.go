@@ -15,11 +15,8 @@ import (
 
 // InProgram takes a program's own images as the units, and the names that the loader merges as their copies.
 func InProgram(pool *work.Pool, texts *ctext.Reader, program *link.Program) *Scope {
-	l := &loader{program, map[*object.File]*link.Image{}, map[string]*link.Group{}}
+	l := &loader{program, map[string]*link.Group{}}
 	s := &Scope{Pool: pool, Texts: texts, Binder: l}
-	for _, image := range program.Images {
-		l.images[image.File] = image
-	}
 	if len(program.Own()) == 0 {
 		return s
 	}
@@ -43,7 +40,6 @@ func InProgram(pool *work.Pool, texts *ctext.Reader, program *link.Program) *Sco
 // loader binds each image's references by itself.
 type loader struct {
 	program *link.Program
-	images  map[*object.File]*link.Image
 	groups  map[string]*link.Group
 }
 
@@ -82,14 +78,14 @@ func (l *loader) merged(shared link.Shared) *link.Group {
 func copyOf(d link.Definition) link.Copy { return link.Copy{File: d.Image.File, Symbol: &d.Symbol} }
 
 func (l *loader) UnitOf(file *object.File) *facts.Unit {
-	if image := l.images[file]; image != nil {
+	if image := l.program.ImageOf(file); image != nil {
 		return facts.OfImage(image)
 	}
 	return facts.OfObject(file)
 }
 
 func (l *loader) Objects(u *facts.Unit) (objects []*facts.Unit) {
-	if image := l.images[u.File]; image != nil && !image.Followed {
+	if image := l.program.ImageOf(u.File); image != nil && !image.Followed {
 		for _, file := range image.Inputs().Objects {
 			objects = append(objects, facts.OfObject(file))
 		}
@@ -101,7 +97,7 @@ func (l *loader) Group(name string) *link.Group { return l.groups[name] }
 
 func (l *loader) Winner(group *link.Group, _ func(link.Copy, *object.File, *object.Symbol) bool) (link.Winner, error) {
 	for _, c := range group.Copies {
-		if b, _ := l.program.Resolve(l.images[c.File], group.Name); b.To.Image != nil && b.To.Image.File != c.File {
+		if b, _ := l.program.Resolve(l.program.ImageOf(c.File), group.Name); b.To.Image != nil && b.To.Image.File != c.File {
 			return link.Winner{Symbol: &b.To.Symbol, Candidates: []link.Copy{copyOf(b.To)}}, nil
 		}
 	}
@@ -114,7 +110,7 @@ func (l *loader) Reaches(from, to *facts.Unit, name string) bool {
 }
 
 func (l *loader) Definer(from *facts.Unit, name string) *facts.Unit {
-	if image := l.images[from.File]; image != nil {
+	if image := l.program.ImageOf(from.File); image != nil {
 		b, _ := l.program.Resolve(image, name)
 		if to := l.program.Source(b.To); to.Image != nil {
 			return facts.OfImage(to.Image)
@@ -124,7 +120,7 @@ func (l *loader) Definer(from *facts.Unit, name string) *facts.Unit {
 }
 
 func (l *loader) Needs(from, to *facts.Unit) bool {
-	return slices.Contains(l.images[from.File].Libraries, l.images[to.File])
+	return slices.Contains(l.program.ImageOf(from.File).Libraries, l.program.ImageOf(to.File))
 }
 
 func (*loader) PassedOver() []link.Copy { return nil }
@@ -133,7 +129,7 @@ func (*loader) PassedOver() []link.Copy { return nil }
 func (l *loader) LookedUp(from *facts.Unit) iter.Seq2[*facts.Unit, string] {
 	return func(yield func(*facts.Unit, string) bool) {
 		for _, image := range l.program.Images {
-			if !image.Plugin || l.images[from.File].Plugin {
+			if !image.Plugin || l.program.ImageOf(from.File).Plugin {
 				continue
 			}
 			plugin := facts.OfImage(image)

@@ -109,13 +109,15 @@ func (c *checker) dropAnswers() {
 			}
 		}
 		clear(code.imports)
+		clear(code.called)
 		clear(code.tables)
 	}
 }
 
 func (c *checker) dropCharts() {
 	for _, code := range c.codes {
-		code.charter, code.pages, code.strays, code.imports = nil, nil, nil, nil // an overrun outlives the check
+		code.charter, code.pages, code.strays = nil, nil, nil // an overrun outlives the check
+		code.imports, code.called = nil, nil
 	}
 	c.atlas.Clear()
 	c.code, c.codes = nil, map[*object.File]*Code{}

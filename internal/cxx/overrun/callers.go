@@ -34,7 +34,7 @@ func findCallers(image *track.Image, skipped []bool, leadAt func(addr uint64) le
 			continue
 		}
 		image.Targets(entry, func(to uint64, jumps bool) {
-			if image.IsStub(to) || !image.NearCode(to) && image.Holds(to, object.Pointers) {
+			if image.NearCode(to) && image.IsStub(to) || !image.NearCode(to) && image.HoldsPointers(to, object.Pointers) {
 				l, known := leads[to]
 				if !known {
 					l = leadAt(to)
@@ -46,7 +46,10 @@ func findCallers(image *track.Image, skipped []bool, leadAt func(addr uint64) le
 			}
 			// Only a cold part and its function enter one another in the middle, and no short jump does.
 			const short = 1 << 7
-			if callee := image.IndexOf(to); image.NearCode(to) && callee >= 0 && (starts[callee] == to ||
+			if !image.NearCode(to) {
+				return
+			}
+			if callee := image.IndexOf(to); callee >= 0 && (starts[callee] == to ||
 				jumps && callee != from && (to+short < entry || callee > from && to > starts[from+1]+short)) {
 				all.add(int32(from), callee, jumps)
 			}

@@ -1,6 +1,8 @@
 package overrun
 
 import (
+	"cmp"
+
 	"linkonce/internal/arch/track"
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxxname"
@@ -25,6 +27,7 @@ type Code struct {
 	pages   []*page              // by the index of the start
 	strays  map[uint64]*Function // entered where no function is known to start
 	imports map[string]*Function
+	called  []*Function // the same by track.Named.Index, with notFound for nil
 	tables  map[track.Value]*Reach
 }
 
@@ -139,10 +142,25 @@ func (f *Function) newChart(given ...track.Value) *track.Chart {
 // callee returns the function that a call reaches, or nil.
 func (c *checker) callee(from *Code, call *track.Call) *Function {
 	switch {
-	case call.Name != "":
-		return c.imported(from, call.Name)
+	case call.Named != nil:
+		return c.named(from, call.Named)
 	case from.NearCode(call.Target):
 		return from.function(call.Target)
+	}
+	return nil
+}
+
+var notFound = new(Function)
+
+func (c *checker) named(from *Code, named *track.Named) *Function {
+	if lacking := named.Index + 1 - len(from.called); lacking > 0 {
+		from.called = append(from.called, make([]*Function, lacking)...)
+	}
+	if from.called[named.Index] == nil {
+		from.called[named.Index] = cmp.Or(c.imported(from, named.Name), notFound)
+	}
+	if f := from.called[named.Index]; f != notFound {
+		return f
 	}
 	return nil
 }

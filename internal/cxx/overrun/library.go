@@ -25,6 +25,14 @@ var (
 	}
 )
 
+// allocatorOf returns nil for a call that does not allocate.
+func allocatorOf(call *track.Call) *allocator {
+	if !call.IsLibrary() {
+		return nil
+	}
+	return allocators[call.Name()]
+}
+
 // size returns what a call allocates, if that is a constant.
 func (a *allocator) size(call *track.Call) (uint32, bool) {
 	product := uint64(1)

@@ -103,10 +103,10 @@ func (o *outward) handsOn(f *Function) (handed uint16) {
 	}
 	for i := range f.chart.Steps {
 		switch step := &f.chart.Steps[i]; {
-		case step.Kind == track.Tag && o.isDeletedAway(step.Holds):
+		case step.Kind == track.Tag && o.isDeletedAway(step.Holds()):
 			note(step.At)
 		case step.Kind == track.Pass:
-			call := &f.chart.Calls[step.Index]
+			call := &f.chart.Calls[step.Index()]
 			if callee := o.callee(f.Code, call); callee != nil {
 				for argument, taken := 0, o.handedBy(callee); taken>>argument != 0; argument++ {
 					if taken>>argument&1 != 0 {

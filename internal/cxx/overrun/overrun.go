@@ -197,8 +197,8 @@ func (c *checker) checkFunction(f *Function) {
 		if step.Kind != track.Pass {
 			continue
 		}
-		call := &f.chart.Calls[step.Index]
-		if from := allocators[call.Name]; from != nil {
+		call := &f.chart.Calls[step.Index()]
+		if from := allocatorOf(call); from != nil {
 			c.checkAllocation(f, int32(at), call, from)
 		} else if callee := c.callee(f.Code, call); callee == nil {
 			continue
@@ -256,8 +256,8 @@ func (f *Function) constructsOneClass() bool {
 // firstCall returns the next call, in order of address, that has a pointer as its first argument.
 func (f *Function) firstCall(from int32, pointer track.Value) *track.Call {
 	for _, step := range f.chart.Steps[from:] {
-		if step.Kind == track.Pass && f.chart.Calls[step.Index].Arguments[0] == pointer {
-			return &f.chart.Calls[step.Index]
+		if step.Kind == track.Pass && f.chart.Calls[step.Index()].Arguments[0] == pointer {
+			return &f.chart.Calls[step.Index()]
 		}
 	}
 	return nil

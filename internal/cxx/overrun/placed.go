@@ -111,9 +111,9 @@ func (c *checker) isCertain(f *Function, at int32, argument int, o *Object) bool
 	if argument == 0 && cxxname.IsConstructor(o.Reach.Next.In.Name()) {
 		return true
 	}
-	v := f.chart.Calls[f.chart.Steps[at].Index].Arguments[argument]
+	v := f.chart.Calls[f.chart.Steps[at].Index()].Arguments[argument]
 	first := slices.IndexFunc(f.chart.Steps, func(step track.Step) bool {
-		return step.Kind == track.Pass && slices.Contains(f.chart.Calls[step.Index].Arguments[:], v)
+		return step.Kind == track.Pass && slices.Contains(f.chart.Calls[step.Index()].Arguments[:], v)
 	})
 	if o.Storage == Global {
 		first = 0 // it is older than the function, which may have read its tag

@@ -202,7 +202,7 @@ func isOwn(v track.Value) bool { return v.Kind() == track.OwnKind }
 
 // resultOf says what a call returns, in terms of what the caller passed.
 func (c *checker) resultOf(f *Function, call *track.Call) track.Value {
-	switch call.Name {
+	switch call.Name() {
 	case "memset", "memcpy", "memmove", "__memset_chk", "__memcpy_chk", "__memmove_chk":
 		return call.Arguments[0]
 	}
@@ -215,7 +215,7 @@ func (c *checker) resultOf(f *Function, call *track.Call) track.Value {
 		return call.Arguments[index].Plus(returns.Offset())
 	}
 	if f.Target.ConstructorsReturnThis &&
-		(cxxname.IsConstructor(call.Name) || callee != nil && cxxname.IsConstructor(callee.Name())) {
+		(cxxname.IsConstructor(call.Name()) || callee != nil && cxxname.IsConstructor(callee.Name())) {
 		return call.Arguments[0]
 	}
 	return track.Unknown

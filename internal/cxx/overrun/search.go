@@ -119,7 +119,7 @@ func (s *search) follow(at int32) track.StepKind {
 		case track.Fork:
 			tested := s.isNotNull(step)
 			if !tested || step.Zero != instr.IfZero {
-				s.open = append(s.open, step.Index)
+				s.open = append(s.open, step.Index())
 			}
 			if tested && step.Zero == instr.IfNotZero {
 				return 0
@@ -129,7 +129,7 @@ func (s *search) follow(at int32) track.StepKind {
 		case track.Tag:
 			w.reach = s.tag(step)
 		case track.Pass:
-			w.reach, w.throws = s.pass(&s.f.chart.Calls[step.Index])
+			w.reach, w.throws = s.pass(&s.f.chart.Calls[step.Index()])
 		}
 		if w.step = at; w.reach.end() > s.level.end() {
 			s.waiting = append(s.waiting, w)
@@ -229,7 +229,7 @@ func (s *search) tag(step *track.Step) *Reach {
 	if offset, ours := s.use(step.At); !ours || offset != 0 || !s.whole {
 		return nil
 	}
-	deleted := s.deletedBy(s.f.Code, step.Holds)
+	deleted := s.deletedBy(s.f.Code, step.Holds())
 	return s.above(int64(deleted.end()), Reach{PC: s.f.Entry, Next: deleted, ByTable: true})
 }
 
@@ -257,10 +257,10 @@ func (s *search) pass(call *track.Call) (furthest *Reach, throws bool) {
 func (s *search) through(call *track.Call, argument int, offset int64) (reach *Reach, throws bool) {
 	step := Reach{PC: call.PC, Offset: offset, Argument: argument}
 	if size, write, known := libraryUse(call, argument); known {
-		if track.IsSizedDelete(call.Name) && offset != 0 {
+		if track.IsSizedDelete(call.Name()) && offset != 0 {
 			return nil, false
 		}
-		step.Size, step.Write, step.Library = size, write, call.Name
+		step.Size, step.Write, step.Library = size, write, call.Name()
 		return s.above(offset+int64(size), step), false
 	}
 	callee := s.callee(s.f.Code, call)
@@ -278,10 +278,13 @@ func (s *search) through(call *track.Call, argument int, offset int64) (reach *R
 
 // libraryUse returns the constant number of bytes that a library function uses at an argument.
 func libraryUse(call *track.Call, argument int) (size uint32, write, known bool) {
-	if track.IsSizedDelete(call.Name) && argument == 0 {
+	if !call.IsLibrary() {
+		return 0, false, false
+	}
+	if track.IsSizedDelete(call.Name()) && argument == 0 {
 		size, known = call.Arguments[1].Size()
 	}
-	for _, buffer := range track.Buffers(call.Name) {
+	for _, buffer := range track.Buffers(call.Name()) {
 		if buffer.Argument == argument {
 			size, known = call.Arguments[buffer.SizeArgument].Size()
 			write = buffer.Write

@@ -61,7 +61,7 @@ func (c *checker) askedFor(f *Function, seen map[*Function]bool, given ...track.
 	for i := 0; size == 0 && chart != nil && i < len(chart.Calls); i++ {
 		call := &chart.Calls[i]
 		number, known := call.Arguments[0].Size()
-		if known && allocators[call.Name] == plainNew {
+		if known && allocatorOf(call) == plainNew {
 			return number
 		}
 		if callee := c.callee(f.Code, call); known && callee != nil && !seen[callee] && callee.isStandard() {
