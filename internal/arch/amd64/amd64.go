@@ -2,6 +2,7 @@
 package amd64
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 
@@ -119,6 +120,10 @@ func (d *decoder) next() byte {
 
 // immediate reads a signed number of 1 to 8 bytes.
 func (d *decoder) immediate(size uint8) int64 {
+	if d.at+8 <= len(d.code) {
+		d.at += int(size)
+		return int64(binary.LittleEndian.Uint64(d.code[d.at-int(size):])) << (64 - 8*size) >> (64 - 8*size)
+	}
 	var value uint64
 	for range size {
 		value = value>>8 | uint64(d.next())<<56

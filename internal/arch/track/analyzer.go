@@ -7,6 +7,7 @@ package track
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"linkonce/internal/arch/instr"
@@ -83,6 +84,7 @@ type Analyzer struct {
 	image      *Image
 	arch       *instr.Arch
 	callees    calleeCache
+	registers  int // that the instruction set has
 
 	*graph
 	choices    [][]uint64
@@ -119,7 +121,8 @@ func (im *Image) NewAnalyzer(convention Convention, options Options) *Analyzer {
 
 func (im *Image) newAnalyzer(callees int) *Analyzer {
 	cache := make([]cachedCallee, callees)
-	return &Analyzer{image: im, arch: im.Arch, callees: cache, layouts: map[uint64]*layout{}}
+	registers := bits.Len32(uint32(im.Arch.Saved | im.Arch.Scratch | im.Arch.Stack.Bit()))
+	return &Analyzer{image: im, arch: im.Arch, callees: cache, registers: registers, layouts: map[uint64]*layout{}}
 }
 
 // Trace is Run, with every access listed in order of offset.

@@ -51,9 +51,10 @@ type graph struct {
 type decoded struct {
 	start   uint64
 	insts   []instr.Inst
-	instAt  []int32 // by offset: an index plus one
-	blockAt []int32 // by instruction: likewise, in made
-	targets []uint64
+	instAt  []int32  // by offset: an index plus one
+	blockAt []int32  // by instruction: likewise, in made
+	targets []uint64 // of each direct jump
+	loops   []uint64 // of those that close a straight loop
 }
 
 func (g *graph) reset() {
@@ -73,39 +74,50 @@ func (d *decoded) instIndex(addr uint64) int32 {
 func (a *Analyzer) readAhead(function span) {
 	size, code := function.end-function.start, a.image.codeAt(function.start)
 	a.start, a.instAt = function.start, append(a.instAt, make([]int32, size)...)
-	insts, targets := a.insts, a.targets[:0]
-	for at := uint64(0); at < size; {
-		insts = slices.Grow(insts, 1)[:len(insts)+1]
-		in := &insts[len(insts)-1]
-		a.arch.Decode(code[at:], function.start+at, in)
-		a.instAt[at] = int32(len(insts))
-		if in.Op-instr.Branch <= instr.Jump-instr.Branch && in.Direct() {
-			targets = append(targets, uint64(in.Imm))
+	a.targets, a.loops = a.targets[:0], a.loops[:0]
+	insts, instAt, decode, straightFrom := a.insts, a.instAt, a.arch.Decode, function.start
+	for at := 0; at < len(instAt); {
+		if len(insts) == cap(insts) {
+			insts = slices.Grow(insts, 1)
 		}
-		if at += uint64(in.Len); in.Len == 0 {
+		insts = insts[:len(insts)+1]
+		in := &insts[len(insts)-1]
+		instAt[at] = int32(len(insts))
+		if decode(code[at:], function.start+uint64(at), in); in.Len == 0 {
 			break
 		}
-	}
-	a.insts, a.targets = insts, targets
-	a.blockAt = append(a.blockAt[:0], make([]int32, len(insts))...)
-	for _, target := range targets {
-		if i := a.instIndex(target); i >= 0 {
-			a.blockAt[i]-- // a count, until the block is made
+		if at += int(in.Len); in.Op < instr.Branch {
+			continue
 		}
-	}
-	addr := function.start
-	for i := range insts {
-		if jumps := -a.blockAt[i]; jumps > 0 {
-			b := a.insertBlock(len(a.blocks), addr, function)
-			if b.awaited = jumps; a.fallsInto(i) {
-				b.awaited++
+		if target := uint64(in.Imm); in.Op <= instr.Jump && in.Direct() && function.contains(target) {
+			a.targets = append(a.targets, target)
+			if target >= straightFrom && target < function.start+uint64(at) && in.Zero == instr.IfNotZero {
+				a.loops = append(a.loops, target)
 			}
 		}
-		if in := &insts[i]; in.Zero == instr.IfNotZero && len(a.blocks) > 0 {
-			last := a.blocks[len(a.blocks)-1]
-			last.isLoop = last.isLoop || uint64(in.Imm) == last.addr
+		straightFrom = function.start + uint64(at)
+	}
+	a.insts, a.blockAt = insts, append(a.blockAt[:0], make([]int32, len(insts))...)
+	a.makeBlocks(function)
+}
+
+func (a *Analyzer) makeBlocks(function span) {
+	slices.Sort(a.targets)
+	for _, target := range a.targets {
+		if i := a.instIndex(target); i >= 0 {
+			if a.blockAt[i] == 0 {
+				b := a.insertBlock(len(a.blocks), target, function)
+				if b.awaited = 0; a.fallsInto(int(i)) {
+					b.awaited++
+				}
+			}
+			a.blocks[len(a.blocks)-1].awaited++
 		}
-		addr += uint64(insts[i].Len)
+	}
+	for _, head := range a.loops {
+		if a.instIndex(head) >= 0 {
+			a.blockFor(head).isLoop = true
+		}
 	}
 }
 

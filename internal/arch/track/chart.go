@@ -271,14 +271,18 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 	call.PC, call.Target, call.Named, call.Result = pc, target, called.named, Unknown
 	call.Stack, call.Frame = s.Regs[c.arch.Stack], s.Regs[c.arch.Frame]
 	var hasAddress, hasObject bool
+	call.Arguments = [MaxArguments]Value{}
 	for i, r := range &c.arguments {
-		v := Unknown
-		if r != instr.None && s.Regs[r] != Unknown {
-			v = s.Regs[r]
-			s.escape(v)
-			hasAddress, hasObject = hasAddress || c.image.couldBeAddress(v), hasObject || c.image.mayBeObject(v)
+		v := s.Regs[r]
+		if v == Unknown || r == instr.None {
+			continue
 		}
-		call.Arguments[i] = v
+		if call.Arguments[i] = v; v.isPointer() {
+			s.escape(v)
+			hasObject = true
+		} else if c.image.couldBeAddress(v) {
+			hasAddress, hasObject = true, hasObject || c.image.writable.contains(uint64(v.Offset()))
+		}
 	}
 	isKnown := called.named != nil || target != 0
 	if (called.named != nil || isKnown && (hasObject || hasAddress) || c.everyCall || c.namesLoads) && followResult {

@@ -26,7 +26,12 @@ func (a *Analyzer) step(s *State, in *instr.Inst, pc uint64) {
 		}
 		s.set(in.Reg, result)
 	case instr.Load:
-		a.load(s, in, pc)
+		if s.Regs[in.Base] != Unknown || in.Flags&instr.Pushed != 0 {
+			a.load(s, in, pc)
+			break
+		}
+		s.set(in.Reg, Unknown)
+		s.set(in.Reg2, Unknown)
 	case instr.Store:
 		a.store(s, in, pc)
 	case instr.Repeat:

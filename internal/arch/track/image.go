@@ -251,8 +251,3 @@ func (im *Image) couldBeAddress(v Value) bool {
 	addr, known := v.Address()
 	return known && (v.id() != 0 || im.File.Kind == object.Executable && addr >= im.hull.start)
 }
-
-// mayBeObject reports whether a value points into a base, the stack or a variable.
-func (im *Image) mayBeObject(v Value) bool {
-	return v.isPointer() || im.writable.contains(uint64(v.Offset())) && im.couldBeAddress(v)
-}

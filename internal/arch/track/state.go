@@ -34,9 +34,8 @@ func (s *State) reset(word int64) {
 }
 
 func (s *State) copyFrom(other *State) {
-	slots := append(s.slots[:0], other.slots...)
-	*s = *other
-	s.slots = slots
+	s.Regs, s.Pending, s.escaped, s.word = other.Regs, other.Pending, other.escaped, other.word
+	s.slots = append(s.slots[:0], other.slots...)
 }
 
 func (s *State) set(r instr.Reg, v Value) {
@@ -154,14 +153,19 @@ func (s *State) ageAllocations() {
 
 // merge weakens into to what also holds in from, and reports whether that changed it.
 func (a *Analyzer) merge(into, from *State) (changed bool) {
-	for r, v := range &from.Regs {
-		if was := into.Regs[r]; was != v && was != Unknown {
-			into.Regs[r] = a.either(was, v)
-			changed = changed || into.Regs[r] != was
+	regs := into.Regs[:a.registers]
+	for r, v := range from.Regs[:len(regs)] {
+		if was := regs[r]; was != v && was != Unknown {
+			regs[r] = a.either(was, v)
+			changed = changed || regs[r] != was
 		}
 	}
-	kept, others := into.slots[:0], from.slots
-	for _, was := range into.slots {
+	same := 0
+	for most := min(len(into.slots), len(from.slots)); same < most && into.slots[same] == from.slots[same]; {
+		same++
+	}
+	kept, others := into.slots[:same], from.slots[same:]
+	for _, was := range into.slots[same:] {
 		for len(others) > 0 && others[0].addr < was.addr {
 			others = others[1:]
 		}
