@@ -2,10 +2,6 @@
 package memory
 
 import (
-	"os"
-	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
 	"sync/atomic"
 	"unsafe"
 )
@@ -38,29 +34,3 @@ type Spilled struct{ Data []byte }
 
 // Ending is set by a process that exits after its one scan. The system then unmaps all files at once, which is quicker.
 var Ending atomic.Bool
-
-var paced atomic.Bool
-
-// Pace lets Expect set the garbage collector, unless the user has. Only the owner of the process may call it.
-func Pace() { paced.Store(os.Getenv("GOGC") == "") }
-
-// Expect says that the heap is about to grow by some bytes that stay in use, so that it is no good to look for
-// garbage at each doubling on the way. It puts off the next collection, and no later one.
-func Expect(bytes int64) {
-	const (
-		usualPercent = 100
-		leastHeap    = 4 << 20  // that the runtime applies the percentage to
-		least        = 32 << 20 // less would mean a collection for every few binaries of a build
-		most         = 256 << 20
-	)
-	if !paced.Load() || bytes <= leastHeap {
-		return
-	}
-	bytes = min(max(bytes, least), most)
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	if percent := 100 * bytes / max(int64(live[0].Value.Uint64()), leastHeap); percent > usualPercent {
-		debug.SetGCPercent(int(percent))
-		runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usualPercent)
-	}
-}

@@ -66,7 +66,7 @@ type facts struct {
 
 	code                     func() *track.Image
 	exportsAt                func() map[uint64][]*object.Export
-	codeTargets, dataTargets func() references
+	codeTargets, dataTargets func() *suspects
 	pointers, loaderSlots    func() references
 	operands                 work.Memo[uint64, references] // by function
 	variables                func() map[string][]*object.Symbol
@@ -85,8 +85,8 @@ func factsOf(image *link.Image) *facts {
 			return track.NewImage(f.file, func(string) bool { return false })
 		})
 		f.exportsAt = sync.OnceValue(f.indexExports)
-		f.codeTargets = sync.OnceValue(func() references { return f.readTargets(true) })
-		f.dataTargets = sync.OnceValue(func() references { return f.readTargets(false) })
+		f.codeTargets = sync.OnceValue(func() *suspects { return f.readTargets(true) })
+		f.dataTargets = sync.OnceValue(func() *suspects { return f.readTargets(false) })
 		f.pointers = sync.OnceValue(func() references { return f.readPointers(object.Pointers) })
 		f.loaderSlots = sync.OnceValue(func() references { return f.readPointers(object.Slots) })
 		f.variables = sync.OnceValue(f.readVariables)

@@ -3,6 +3,7 @@ package images
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -54,17 +55,48 @@ func (all references) to(s span) references {
 	return all[:sort.Search(len(all), func(i int) bool { return all[i].to >= s.end })]
 }
 
-// readTargets returns a reference from the start of each function to what it may mention, of code or else of data.
-func (f *facts) readTargets(ofCode bool) (found references) {
-	for entry := range f.code().Functions {
-		f.code().Targets(entry, func(addr uint64, _ bool) {
-			if f.code().NearCode(addr) == ofCode && (ofCode || f.mayChangeOrPoint(addr)) {
-				found = append(found, reference{entry, addr})
+// suspects says which functions may mention an address. A large library has millions of such pairs, so each is one
+// number: the address, as far as it fits, above the function's place in entries.
+type suspects struct {
+	entries []uint64
+	pairs   []uint64 // in order
+	base    uint64   // that the addresses count from
+}
+
+func (all *suspects) pair(addr uint64, function int) uint64 {
+	return min(addr-min(addr, all.base), math.MaxUint32)<<32 | uint64(function)
+}
+
+// of returns the entries of those that may mention a span, each once.
+func (all *suspects) of(s span) (entries []uint64) {
+	first, _ := slices.BinarySearch(all.pairs, all.pair(s.start, 0))
+	for _, pair := range all.pairs[first:] {
+		if pair > all.pair(s.end-1, math.MaxInt32) {
+			break
+		}
+		entries = append(entries, all.entries[uint32(pair)])
+	}
+	slices.Sort(entries)
+	return slices.Compact(entries)
+}
+
+// readTargets finds those of code, or else of data.
+func (f *facts) readTargets(ofCode bool) *suspects {
+	code, all := f.code(), &suspects{}
+	for entry := range code.Functions {
+		if all.entries = append(all.entries, entry); len(all.entries) == 1 {
+			all.base = entry - min(entry, math.MaxInt32)
+		}
+		code.Targets(entry, func(addr uint64, _ bool) {
+			if code.NearCode(addr) == ofCode && (ofCode || f.mayChangeOrPoint(addr)) {
+				all.pairs = append(all.pairs, all.pair(addr, len(all.entries)-1))
 			}
 		})
 	}
 	f.file.Release(f.file.Data)
-	return slices.Clone(slices.Compact(found.sorted()))
+	slices.Sort(all.pairs)
+	all.pairs = slices.Clone(slices.Compact(all.pairs))
+	return all
 }
 
 // mayChangeOrPoint leaves out plain constants, which no search asks for.
@@ -80,15 +112,11 @@ func (f *facts) instructionsTo(s span) (found references) {
 	if f.code().NearCode(s.start) {
 		targets = f.codeTargets
 	}
-	seen := map[uint64]bool{}
-	for _, r := range targets().to(near) {
-		if !seen[r.from] {
-			seen[r.from] = true
-			found = append(found, f.operands.Get(r.from, func() (all references) {
-				f.code().Operands(r.from, func(pc, addr uint64, _ bool) { all = append(all, reference{pc, addr}) })
-				return all.sorted()
-			}).to(s)...)
-		}
+	for _, entry := range targets().of(near) {
+		found = append(found, f.operands.Get(entry, func() (all references) {
+			f.code().Operands(entry, func(pc, addr uint64, _ bool) { all = append(all, reference{pc, addr}) })
+			return slices.Clone(all.sorted())
+		}).to(s)...)
 	}
 	slices.SortFunc(found, func(a, b reference) int {
 		return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from))

@@ -33,6 +33,7 @@ type checker struct {
 	touched  map[*object.File]bool // whose debug information the current batch has read
 	answered []*Function           // in the current batch
 	searches []*search             // by depth of call, for reuse
+	handed   []uint16              // while following outward, by function: a bit for each argument that it hands on
 	own
 	latest described // its memory serves the next
 	depth  int
@@ -99,7 +100,7 @@ func (c *checker) makeRoom(most int) {
 
 func (c *checker) dropAnswers() {
 	for _, f := range c.answered {
-		f.reaches, f.returns, f.returnsKnown = nil, track.Unknown, false
+		f.reaches, f.returns, f.returnsKnown, f.reachedKnown = nil, track.Unknown, false, false
 	}
 	c.answered = c.answered[:0]
 	for _, code := range c.codes {
@@ -127,6 +128,11 @@ func (all *survey) close() {
 	all.Binary.Release(all.Binary.Data)
 	for _, c := range all.checkers {
 		if c != nil {
+			for file := range c.codes {
+				if all.Outward { // else the next link of a build reads the same pages
+					file.Release(file.Data)
+				}
+			}
 			c.dropCharts()
 			atlases.Put(c.atlas)
 		}

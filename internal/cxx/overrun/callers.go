@@ -2,6 +2,7 @@ package overrun
 
 import (
 	"iter"
+	"slices"
 
 	"linkonce/internal/arch/track"
 	"linkonce/internal/object"
@@ -73,4 +74,24 @@ func (all *callers) of(callee int) iter.Seq2[int, bool] {
 			at = all.edges[at-1].next
 		}
 	}
+}
+
+// after returns some functions and all that lead to them, each after its callees unless they are in a recursion.
+func (all *callers) after(callees []int) (order []int) {
+	seen := make([]bool, len(all.latest))
+	var visit func(int)
+	visit = func(function int) {
+		if !seen[function] {
+			seen[function] = true
+			for caller := range all.of(function) {
+				visit(caller)
+			}
+			order = append(order, function)
+		}
+	}
+	for _, function := range slices.Backward(callees) {
+		visit(function)
+	}
+	slices.Reverse(order)
+	return order
 }

@@ -45,10 +45,11 @@ type Function struct {
 	chart   *track.Chart
 	reaches *knownReach
 	returns track.Value // in terms of the arguments
+	reached uint16      // a bit for each argument that it goes into
 
-	charted, returnsKnown bool
-	mayConstruct          bool // it may be a constructor of a class outside the standard library
-	buildsShared          bool // it is the constructor of a block that make_shared allocates
+	charted, returnsKnown, reachedKnown bool
+	mayConstruct                        bool // it may be a constructor of a class outside the standard library
+	buildsShared                        bool // it is the constructor of a block that make_shared allocates
 }
 
 func (c *checker) newCode(image *track.Image, names *object.File) *Code {

@@ -10,19 +10,30 @@ import (
 type outward struct {
 	*checker
 	callers         *callers
-	queued, checked []bool   // by function
-	handed          []uint16 // likewise: a bit for each argument that it hands on
-	pending         []int
+	queued, checked []bool // by function
+	seeds           []int
+	pending         int // how many are queued
 }
 
 // checkOutward checks only those functions.
 func (c *checker) checkOutward() {
 	count := len(c.image.Starts())
-	o := &outward{checker: c, queued: make([]bool, count), checked: make([]bool, count), handed: make([]uint16, count)}
-	o.callers = findCallers(c.image, nil, o.leadAt, o.queue)
-	for ; len(o.pending) > 0; o.pending = o.pending[1:] {
-		c.makeRoom(2 * mostCharted) // these functions lie far apart, and have many callees in common
-		o.visit(o.pending[0])
+	o := &outward{checker: c, queued: make([]bool, count), checked: make([]bool, count)}
+	c.handed = make([]uint16, count)
+	defer func() { c.handed = nil }()
+	o.callers = findCallers(c.image, nil, o.leadAt, func(index int) {
+		if !o.queued[index] {
+			o.seeds = append(o.seeds, index)
+		}
+		o.queue(index)
+	})
+	for order := o.callers.after(o.seeds); o.pending > 0; { // only a recursion needs another round
+		for _, index := range order {
+			if o.queued[index] {
+				c.makeRoom(mostCharted)
+				o.visit(index)
+			}
+		}
 	}
 }
 
@@ -47,25 +58,33 @@ func (o *outward) isDeletedAway(table track.Value) bool {
 // handedBy returns the arguments of a callee through which code of another image may reach into an object.
 func (o *outward) handedBy(f *Function) uint16 {
 	if f.Code != o.code {
-		return o.reached(f, 1<<track.MaxArguments-1)
+		return o.reached(f)
 	} else if i := f.IndexOf(f.Entry); i >= 0 {
 		return o.handed[i]
 	}
 	return 0
 }
 
-// reached returns those of some arguments that a function goes into, where the most is known of them.
-func (o *outward) reached(f *Function, arguments uint16) (reached uint16) {
-	if !f.NearCode(f.Entry) || !o.isCharted(f) {
-		return 0
+// staysInside reports whether a callee is known to hand one of its arguments to no other image, where only that counts.
+func (c *checker) staysInside(callee *Function, argument int) bool {
+	if c.handed == nil || callee.Code != c.code {
+		return false
 	}
-	for i := range uint8(track.MaxArguments) {
-		q := question{argument: i, whole: true, building: true, present: f.chart.NullTests}
-		if arguments>>i&1 != 0 && o.reachOf(f, q).reach != nil {
-			reached |= 1 << i
+	i := callee.IndexOf(callee.Entry)
+	return i < 0 || c.handed[i]>>argument&1 == 0
+}
+
+// reached returns the arguments that a function goes into, where the most is known of them.
+func (o *outward) reached(f *Function) uint16 {
+	if !f.reachedKnown && f.NearCode(f.Entry) && o.isCharted(f) {
+		f.reached, f.reachedKnown = 0, true
+		for i := range uint8(track.MaxArguments) {
+			if o.reachOf(f, question{argument: i, whole: true, building: true, present: f.chart.NullTests}).reach != nil {
+				f.reached |= 1 << i
+			}
 		}
 	}
-	return reached
+	return f.reached
 }
 
 // visit goes on to the callers of a function, if it hands on more than was known. What jumps to it may be the same
@@ -73,11 +92,12 @@ func (o *outward) reached(f *Function, arguments uint16) (reached uint16) {
 func (o *outward) visit(index int) {
 	f := o.code.function(o.image.Starts()[index])
 	before := o.handed[index]
-	if o.queued[index] = false; o.isFollowed(f) {
-		if !o.checked[index] {
-			o.checkFunction(f)
+	if o.queued[index], o.pending = false, o.pending-1; o.isFollowed(f) {
+		known := len(o.Allocations)
+		if o.checkFunction(f); o.checked[index] {
+			o.Allocations = o.Allocations[:known]
 		}
-		o.handed[index] |= o.reached(f, o.handsOn(f)&^before)
+		o.handed[index] |= o.handsOn(f)
 	}
 	called := o.handed[index] != before
 	o.checked[index] = true
@@ -90,7 +110,7 @@ func (o *outward) visit(index int) {
 
 func (o *outward) queue(index int) {
 	if !o.queued[index] {
-		o.queued[index], o.pending = true, append(o.pending, index)
+		o.queued[index], o.pending = true, o.pending+1
 	}
 }
 

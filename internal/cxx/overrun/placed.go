@@ -15,7 +15,7 @@ func (c *checker) checkArguments(f *Function, at int32, call *track.Call, callee
 		addr, fixed := v.Address()
 		placed := v.Kind() == track.StackKind || fixed && holdsVariables(f.File, addr)
 		// Any other pointer can be to a member, which only the call of its constructor shows.
-		if !placed && (i > 0 || v.Kind() != track.OwnKind || !callee.mayConstruct) {
+		if !placed && (i > 0 || v.Kind() != track.OwnKind || !callee.mayConstruct) || c.staysInside(callee, i) {
 			continue
 		}
 		o, overrun := c.checkArgument(f, call, i, callee)
