@@ -111,6 +111,20 @@ func (f *File) Named(name string) iter.Seq[*Symbol] {
 	}
 }
 
+// NameWith returns the defined name whose Key has a hash, or "".
+func (f *File) NameWith(hash uint64) string {
+	f.IndexNames()
+	for at := hash; ; at++ {
+		slot := f.byName[at&uint64(len(f.byName)-1)]
+		if slot == 0 {
+			return ""
+		}
+		if name := f.Symbols[slot&f.linkMask()-1].Name; xxh3.HashString(name) == hash {
+			return name
+		}
+	}
+}
+
 // IndexNames does now what the first call of Named would, while other callers would have to wait.
 func (f *File) IndexNames() { f.namesOnce.Do(f.indexNames) }
 

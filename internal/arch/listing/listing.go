@@ -158,6 +158,8 @@ func (l *lister) named(addr uint64) *Target {
 	t := &Target{Addr: addr, Here: true}
 	switch holder := &l.file.Sections[section]; {
 	case !l.file.Linked():
+	case l.inStub && holder.Is(object.Stubs): // the way to the loader, on a first call
+		return t
 	case l.inStub || holder.Is(object.Slots):
 		slot := l.file.PointerAt(addr)
 		if slot.Symbol != "" {

@@ -32,6 +32,8 @@ type Unit struct {
 	membersOnce                          sync.Once
 	members                              map[uint64][]string
 	symbols                              *Symbols
+	specialOnce                          sync.Once
+	special                              []Copy
 }
 
 // Copy is one unit's definition of a name. Its Symbol is undefined where the unit has only inlined the function.

@@ -15,23 +15,20 @@ import (
 func specializations(s *meet.Scope, n *Notes) []*DefinitionConflict {
 	strong := map[uint64][]facts.Copy{}
 	add := func(c facts.Copy) {
-		if c.IsStrong() && c.Symbol.Binding == object.Global && cxxname.MayBeTemplate(c.Symbol.Name) && c.IsCode() {
-			strong[facts.NameKey(c.Symbol.Name)] = append(strong[facts.NameKey(c.Symbol.Name)], c)
-		}
+		strong[facts.NameKey(c.Symbol.Name)] = append(strong[facts.NameKey(c.Symbol.Name)], c)
 	}
-	for _, c := range s.PassedOver() {
-		add(s.Copy(c))
+	for _, c := range filtered(mapped(s.PassedOver(), s.Copy), facts.Copy.MayBeSpecialization) {
+		add(c)
 	}
-	units := filtered(s.Units, func(u *facts.Unit) bool { return u.HasCopies() && u.Symbols().HasCXX })
-	for i := 0; i < len(units) && len(s.Units) > 1; i++ {
-		for symbol := range units[i].Externals() {
-			add(facts.Copy{Unit: units[i], Symbol: symbol})
+	for _, u := range s.Compared() {
+		for _, c := range u.Specializations() {
+			add(c)
 		}
 	}
 	if len(strong) == 0 {
 		return nil
 	}
-	units = filtered(s.Units, (*facts.Unit).HasCopies)
+	units := filtered(s.Units, (*facts.Unit).HasCopies)
 	return searchAll(s.Pool, n, units, func(u *facts.Unit, n *Notes) (own []*DefinitionConflict) {
 		consider := func(key uint64, _ *facts.Definition) bool {
 			for _, special := range strong[key] {
@@ -42,10 +39,8 @@ func specializations(s *meet.Scope, n *Notes) []*DefinitionConflict {
 			return true
 		}
 		u.Debug().AllInlined(consider)
-		for i := range u.File.Symbols {
-			if symbol := &u.File.Symbols[i]; symbol.Binding != object.Global && u.File.IsCode(symbol) {
-				consider(facts.NameKey(symbol.Name), nil)
-			}
+		for _, key := range u.Instances() {
+			consider(key, nil)
 		}
 		return own
 	})

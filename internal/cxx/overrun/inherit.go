@@ -86,17 +86,22 @@ func (all *survey) inherit(p *precedent, keys []uint64) (allocations []Allocatio
 	}
 	all.settled, all.inherited = make([]bool, len(keys)), p
 	h.reached, h.private = make([]bool, len(keys)), make([]bool, len(keys))
+	var allocating []int
 	for i, key := range keys {
-		if _, all.settled[i] = p.clean[key]; !all.settled[i] {
+		var own []Allocation
+		if own, all.settled[i] = p.clean[key]; !all.settled[i] {
 			h.reach(i)
 			h.private[i] = p.apart[key]
+		} else if len(own) > 0 {
+			allocating = append(allocating, i)
 		}
 	}
 	h.markChanges()
 	if h.spread(slices.Clone(all.settled)); h.spreads {
 		h.spread(nil)
 	}
-	for i, entry := range all.image.Starts() {
+	for _, i := range allocating {
+		entry := all.image.Starts()[i]
 		for j := 0; all.settled[i] && j < len(p.clean[keys[i]]); j++ {
 			a := p.clean[keys[i]][j]
 			a.Function, a.Entry, a.PC = all.image.SymbolOf(i).Name, entry, entry+a.PC
@@ -115,17 +120,15 @@ func (h *heir) reach(function int) {
 // markChanges also opens a function whose copies are all alike, since its debug information may now be another's.
 func (h *heir) markChanges() {
 	used := map[int]bool{}
-	for i := range h.Binary.Symbols {
-		s := &h.Binary.Symbols[i]
-		if c := h.changes[facts.NameKey(s.Name)]; c != nil && h.Binary.IsCode(s) && h.image.IndexOf(s.Addr) >= 0 {
-			function := h.image.IndexOf(s.Addr)
-			used[function] = used[function] || c.isUsed
-			if h.settled[function], h.private[function] = false, !used[function]; c.shows() {
-				h.reach(function)
+	for name, c := range h.changes {
+		for s := range h.Binary.Named(h.Binary.NameWith(name)) {
+			if function := h.image.IndexOf(s.Addr); s.Name != "" && h.Binary.IsCode(s) && function >= 0 {
+				used[function] = used[function] || c.isUsed
+				if h.settled[function], h.private[function] = false, !used[function]; c.shows() {
+					h.reach(function)
+				}
 			}
 		}
-	}
-	for _, c := range h.changes {
 		h.spreads = h.spreads || c.shows() && c.isUsed // it may be an import now
 	}
 }

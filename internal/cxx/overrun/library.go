@@ -1,6 +1,11 @@
 package overrun
 
-import "linkonce/internal/arch/track"
+import (
+	"strings"
+
+	"linkonce/internal/arch/track"
+	"linkonce/internal/cxxname"
+)
 
 // allocator says which arguments of a function make the size of the block that it returns.
 type allocator struct {
@@ -48,6 +53,8 @@ func (a *allocator) size(call *track.Call) (uint32, bool) {
 
 // isLibrary picks the functions that are known by name even where they are linked in.
 func isLibrary(name string) bool {
-	return len(name) <= track.LongestKnown &&
-		(allocators[name] != nil || track.IsSizedDelete(name) || track.Ending(name) != 0 || track.Buffers(name) != nil)
+	if len(name) > track.LongestKnown || strings.HasPrefix(name, "_ZN") && !cxxname.InStandard(name) {
+		return false
+	}
+	return allocators[name] != nil || track.IsSizedDelete(name) || track.Ending(name) != 0 || track.Buffers(name) != nil
 }

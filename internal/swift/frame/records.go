@@ -49,8 +49,8 @@ func (f *Function) Unnamed() string { return fmt.Sprintf("the async function at 
 
 // IsRecord reports whether a name is that of the record of an async function or of a coroutine.
 func IsRecord(name string) bool {
-	return (strings.HasSuffix(name, asyncSuffix) || IsCoroutine(name)) &&
-		(strings.HasPrefix(name, "$s") || strings.HasPrefix(name, "$e") || name == "async_MainTu")
+	return (strings.HasPrefix(name, "$s") || strings.HasPrefix(name, "$e") || name == "async_MainTu") &&
+		(strings.HasSuffix(name, asyncSuffix) || IsCoroutine(name))
 }
 
 // IsCoroutine reports whether the name of a record is that of a coroutine's.
