@@ -129,3 +129,17 @@ func TestLinkerScriptOfTheSystem(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAStrippedProgramIsFoundInAnArchiveHoweverManyOthersLieBesideIt(t *testing.T) {
+	s := testutil.Enter(t, "../src/builds")
+	s.Run("make -f Plain.mk LDFLAGS=-s")
+	s.Run("ar rc libtool.a tool.o")
+	s.Write("spare.c", "int spare;\n")
+	s.Run("gcc -c spare.c")
+	s.Run("ar qc libspare.a", slices.Repeat([]string{"spare.o"}, 600)...)
+	s.Run("mkdir out")
+	s.Run("mv tool libtool.a libspare.a out")
+	if made := open(t, "out").Links[0]; len(made.Objects) != 1 || made.Objects[0].Name != "out/libtool.a(tool.o)" {
+		t.Errorf("the program has %d objects", len(made.Objects))
+	}
+}

@@ -116,8 +116,8 @@ func (r *recognizer) fitting() []*indexed {
 	return slices.DeleteFunc(items, func(it *indexed) bool { return !r.fits(it) && !r.mayFit(it) })
 }
 
-// foundByCode returns the items to compare with a stripped image. Beside stripped binaries that were not built here
-// lie archives, but no objects, and preparing the search for all their members is slow.
+// foundByCode returns the items to compare with a stripped image. The loose objects are searched for by themselves
+// too, since a member with the same code would leave it open whose that is.
 func (r *recognizer) foundByCode() []*indexed {
 	owners := ownersOf(r.d.candidates)
 	within := func(members bool) []*indexed {
@@ -126,14 +126,11 @@ func (r *recognizer) foundByCode() []*indexed {
 			func(it *indexed) bool { return isRival(it.file, owners) })
 	}
 	loose := within(false)
-	if r.judge(loose); r.hasMembers && (slices.ContainsFunc(loose, r.fits) || len(r.items) <= fewMembers) {
+	if r.judge(loose); r.hasMembers {
 		return union(loose, within(true))
 	}
 	return loose
 }
-
-// fewMembers is how many archive members are worth searching any stripped image for.
-const fewMembers = 500
 
 // union returns the items of two lists in the order of their index, each once.
 func union(a, b []*indexed) []*indexed {

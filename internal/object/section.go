@@ -1,6 +1,7 @@
 package object
 
 import (
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -129,4 +130,23 @@ func (f *File) FromIn(section int, addr uint64) []byte {
 		return nil
 	}
 	return f.Contents(section)[addr-f.Sections[section].Addr:]
+}
+
+// Slots yields each place of some sections where an image can have a pointer.
+func (f *File) Slots(in SectionFlags, pointerSize uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		room := uint64(len(f.Data)) // sections may overlap
+		for i := range f.Sections {
+			s := &f.Sections[i]
+			if !s.Is(Pointers) || !s.Is(in) || s.Is(ZeroFill) || s.Size > room {
+				continue
+			}
+			room -= s.Size
+			for offset := -s.Addr % pointerSize; offset+pointerSize <= s.Size; offset += pointerSize {
+				if !yield(s.Addr + offset) {
+					return
+				}
+			}
+		}
+	}
 }

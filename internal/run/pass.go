@@ -8,6 +8,7 @@ import (
 
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
+	"linkonce/internal/memory"
 	"linkonce/internal/object"
 	"linkonce/internal/plain"
 	"linkonce/internal/work"
@@ -116,7 +117,7 @@ func (p *Pass) Report(f finding.Finding, identity string, text finding.Text) {
 
 // ReportEach is Report for many findings, which describe makes in parallel, each with its Text and its identity.
 func (p *Pass) ReportEach(count int, describe func(i int) (finding.Finding, string)) {
-	findings, kept := make([]finding.Finding, count), make([]bool, count)
+	findings, kept := memory.Table[finding.Finding](count), make([]bool, count)
 	p.Pool.Each(count, func(_, i int) {
 		var identity string
 		findings[i], identity = describe(i)

@@ -42,9 +42,30 @@ func directives(lines []string) iter.Seq[directive] {
 
 // Arm is one branch of a conditional.
 type Arm struct {
-	Opens       int    // the line of its #if, which its other arms share
-	First, Last int    // its own lines
-	Condition   string // as written, with those of the arms before it
+	Opens       int // the line of its #if, which its other arms share
+	First, Last int // its own lines
+	*Condition
+}
+
+// Condition is the directive of an arm, which also depends on those before it.
+type Condition struct {
+	written string
+	before  *Condition
+}
+
+// String shows the first few directives of a chain, and the last.
+func (c *Condition) String() string {
+	const mostShown = 16
+	var chain []string
+	for ; c != nil; c = c.before {
+		chain = append(chain, c.written)
+	}
+	slices.Reverse(chain)
+	return strings.Join(slices.Delete(chain, min(mostShown, len(chain))-1, len(chain)-1), " ... ")
+}
+
+func (c *Condition) tests(name string) bool {
+	return Index(c.written, name) >= 0 && slices.Contains(testedIn(c.written), name)
 }
 
 // Holds reports whether a line is in the arm.
@@ -59,7 +80,7 @@ func Arms(lines []string, first int) (arms []Arm) {
 		written := strings.TrimSpace("#" + d.keyword + " " + Code(d.rest))
 		switch {
 		case slices.Contains(openers, d.keyword):
-			next.Condition = written
+			next.Condition = &Condition{written: written}
 		case len(open) > 0 && slices.Contains(closers, d.keyword):
 			before := &arms[open[len(open)-1]]
 			before.Last = line - 1
@@ -68,8 +89,8 @@ func Arms(lines []string, first int) (arms []Arm) {
 				continue
 			}
 			next.Opens = before.Opens
-			if next.Condition = before.Condition; d.keyword != "else" && len(next.Condition) < maxCondition {
-				next.Condition += " ... " + written
+			if next.Condition = before.Condition; d.keyword != "else" {
+				next.Condition = &Condition{written, before.Condition}
 			}
 		default:
 			continue
@@ -80,11 +101,8 @@ func Arms(lines []string, first int) (arms []Arm) {
 	return arms
 }
 
-// maxCondition bounds the text that a long chain of #elif piles up.
-const maxCondition = 1000
-
 // Around returns the conditions of the arms that hold a line, outermost first.
-func Around(arms []Arm, line int) (conditions []string) {
+func Around(arms []Arm, line int) (conditions []*Condition) {
 	for _, arm := range arms {
 		if arm.Holds(line) {
 			conditions = append(conditions, arm.Condition)
@@ -120,7 +138,7 @@ func parse(lines []string) *header {
 }
 
 func (h *header) isIncludeGuard(arm Arm, lastDirective int) bool {
-	tested := testedIn(arm.Condition)
+	tested := testedIn(arm.written)
 	if len(tested) != 1 || arm.Last+1 != lastDirective || len(h.defines[tested[0]]) != 1 {
 		return false
 	}

@@ -17,6 +17,7 @@ type Reader struct {
 	texts   source.Texts
 	headers work.Memo[string, *header]
 	scopes  work.Memo[string, Scope]
+	blocks  work.Memo[string, []*block]
 }
 
 // Text is a source file. It is empty where the file is gone.
@@ -28,11 +29,6 @@ func (r *Reader) Text(from *object.File, named *die.Source) Text {
 		return Text{}
 	}
 	return Text{r.texts.Find(filepath.Dir(from.Path), named.Path, named.MD5)}
-}
-
-// Nesting looks up the type that a line of a source file defines.
-func (r *Reader) Nesting(from *object.File, named *die.Source, line int, name string) Nesting {
-	return r.Text(from, named).Nesting(line, name)
 }
 
 // Says reports whether the heading of the function at a line has one of some keywords.

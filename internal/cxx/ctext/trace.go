@@ -1,6 +1,7 @@
 package ctext
 
 import (
+	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -77,11 +78,11 @@ type Switch struct {
 	Distance int
 }
 
-// Overridable is further than any chain of definitions that is followed.
-const Overridable = 8
+// Overridable is further than any chain of definitions.
+const Overridable = math.MaxInt32
 
 // Trace returns the switches behind a line of code and the conditions around it, nearest first.
-func (s Scope) Trace(code string, conditions []string) (switches []Switch) {
+func (s Scope) Trace(code string, conditions []*Condition) (switches []Switch) {
 	type use struct {
 		Switch
 		tested bool
@@ -90,14 +91,24 @@ func (s Scope) Trace(code string, conditions []string) (switches []Switch) {
 	seen := map[string]bool{}
 	add := func(names []string, through string, distance int, tested bool) {
 		for _, name := range names {
-			if !seen[name] && distance < Overridable {
+			if !seen[name] {
 				seen[name] = tested || len(s.definitionsOf(name)) > 0
 				queue = append(queue, use{Switch{name, kindOf(name), through, distance}, tested})
 			}
 		}
 	}
+	read := map[*Condition]bool{}
+	addTested := func(c *Condition, through string, distance int) {
+		var chain []*Condition
+		for ; c != nil && !read[c]; c = c.before {
+			read[c], chain = true, append(chain, c)
+		}
+		for _, each := range slices.Backward(chain) {
+			add(testedIn(each.written), through, distance, true)
+		}
+	}
 	for _, condition := range slices.Backward(conditions) {
-		add(testedIn(condition), condition, 0, true)
+		addTested(condition, condition.String(), 0)
 	}
 	for _, name := range wordsOf(code) {
 		add([]string{name}, name, 0, false)
@@ -110,7 +121,7 @@ func (s Scope) Trace(code string, conditions []string) (switches []Switch) {
 		}
 		for _, d := range definitions {
 			for _, condition := range d.conditions {
-				add(testedIn(condition), next.Through, next.Distance+1, true)
+				addTested(condition, next.Through, next.Distance+1)
 			}
 			add(wordsOf(d.body), next.Through, next.Distance+1, false)
 		}
@@ -124,11 +135,16 @@ func (s Scope) Trace(code string, conditions []string) (switches []Switch) {
 
 type definition struct {
 	body       string
-	conditions []string
+	conditions []*Condition
 }
 
 func (d definition) isDefaultOf(name string) bool {
-	tests := func(condition string) bool { return slices.Contains(testedIn(condition), name) }
+	tests := func(c *Condition) bool {
+		for c != nil && !c.tests(name) {
+			c = c.before
+		}
+		return c != nil
+	}
 	takesArguments := strings.HasPrefix(d.body, "(") // few builds replace such a one
 	return !takesArguments && slices.ContainsFunc(d.conditions, tests)
 }
@@ -160,6 +176,6 @@ func (s Switch) IsConditional() bool { return strings.HasPrefix(s.Through, "#") 
 // Tests reports whether a condition of any of the files has a macro.
 func (s Scope) Tests(name string) bool {
 	return slices.ContainsFunc(s, func(h *header) bool {
-		return slices.ContainsFunc(h.arms, func(arm Arm) bool { return slices.Contains(testedIn(arm.Condition), name) })
+		return slices.ContainsFunc(h.arms, func(arm Arm) bool { return arm.tests(name) })
 	})
 }

@@ -12,11 +12,15 @@ import (
 
 func TestArms(t *testing.T) {
 	text := "#endif\n#if A // why\n  # ifdef B\nx\n  # endif\n#elif C \\\n && D\ny\n#else\n#endif\n#ifndef OPEN\nz"
-	want := []Arm{
-		{11, 12, 14, "#if A"}, {12, 13, 13, "#ifdef B"}, {11, 16, 17, "#if A ... #elif C && D"},
-		{11, 19, 18, "#if A ... #elif C && D"}, {20, 21, 21, "#ifndef OPEN"},
+	want := []string{
+		"11 12 14 #if A", "12 13 13 #ifdef B", "11 16 17 #if A ... #elif C && D", "11 19 18 #if A ... #elif C && D",
+		"20 21 21 #ifndef OPEN",
 	}
-	if got := Arms(strings.Split(text, "\n"), 10); !slices.Equal(got, want) {
+	var got []string
+	for _, arm := range Arms(strings.Split(text, "\n"), 10) {
+		got = append(got, fmt.Sprint(arm.Opens, arm.First, arm.Last, arm.Condition))
+	}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -48,7 +52,7 @@ func TestTrace(t *testing.T) {
 	scope := new(Reader).ScopeOf(Text{texts.Find(".", "include/lib/api.h", "")})
 	for _, c := range []struct{ code, condition, want string }{
 		{"REQUIRE(n);", "", "[{CAREFUL 0 REQUIRE 2}]"},
-		{"return LIMIT;", "", "[{LIMIT 0 LIMIT 8}]"},
+		{"return LIMIT;", "", fmt.Sprintf("[{LIMIT 0 LIMIT %d}]", Overridable)},
 		{"f(UNIQUE);", "", "[{__COUNTER__ 3 UNIQUE 1}]"},
 		{"f();", "#if MODERN", "[{__cplusplus 2 #if MODERN 1}]"},
 		{"f();", "#ifdef __AVX__", "[{__AVX__ 0 #ifdef __AVX__ 0}]"},
@@ -58,11 +62,27 @@ func TestTrace(t *testing.T) {
 		{"f();", "#if HAS(sanitizer_api)", "[{HAS 0 #if HAS(sanitizer_api) 0}]"},
 		{`FIXED + LOOP + "LIMIT"; // CHECK`, "", "[]"},
 	} {
-		if got := fmt.Sprint(scope.Trace(c.code, []string{c.condition})); got != c.want {
+		if got := fmt.Sprint(scope.Trace(c.code, []*Condition{{written: c.condition}})); got != c.want {
 			t.Errorf("%s %s: got %s, want %s", c.condition, c.code, got, c.want)
 		}
 	}
 	if got := scope.Undefined("FIXED + N + NULL + SCALE"); got != "SCALE" {
 		t.Errorf("undefined: %s", got)
+	}
+}
+
+func TestASwitchIsFoundHoweverLongTheChainsAre(t *testing.T) {
+	text := "#if FIRST_PLATFORM\n"
+	for i := range 300 {
+		text += fmt.Sprintf("#elif PLATFORM_%d\n", i)
+	}
+	text += "#define STEP0 1\n#endif\n"
+	for i := range 40 {
+		text += fmt.Sprintf("#define STEP%d STEP%d\n", i+1, i)
+	}
+	testutil.Enter(t).Write("long.h", text)
+	switches := new(Reader).ScopeOf(Text{new(source.Texts).Find(".", "long.h", "")}).Trace("STEP40", nil)
+	if len(switches) != 301 || switches[300] != (Switch{"PLATFORM_299", Option, "STEP40", 41}) {
+		t.Errorf("got %d switches: %.200v", len(switches), switches)
 	}
 }

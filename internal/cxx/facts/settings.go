@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -81,17 +80,6 @@ func (u *Unit) Mark() string {
 		return string(u.File.Contents(section))
 	}
 	return ""
-}
-
-// Spells reports whether the unit has a string, as it must to look a name up with dlsym.
-func (u *Unit) Spells(text string) bool {
-	for i, s := range u.File.Sections {
-		if (strings.HasPrefix(s.Name, ".rodata") || s.Name == "__cstring") &&
-			bytes.Contains(u.File.Contents(i), []byte(text+"\x00")) {
-			return true
-		}
-	}
-	return false
 }
 
 // Build sums up all that is recorded of how the unit was built and that can bear on its functions.

@@ -1,10 +1,10 @@
 package images
 
 import (
-	"bytes"
 	"slices"
 
 	"linkonce/internal/cxx/excuse"
+	cxxfacts "linkonce/internal/cxx/facts"
 	"linkonce/internal/cxxname"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -96,11 +96,9 @@ func bindsTo(program *link.Program, from, to *link.Image) bool {
 
 // looksUp reports whether an image has a name among its strings, as it must to pass it to dlsym.
 func looksUp(image *link.Image, name string) bool {
-	strings := image.File.SectionNamed(".rodata")
-	return strings >= 0 && bytes.Contains(image.File.Contents(strings), []byte(name+"\x00")) &&
-		slices.ContainsFunc(image.Imports, func(wanted object.Import) bool {
-			return wanted.Name == "dlsym" || wanted.Name == "dlvsym"
-		})
+	return slices.ContainsFunc(image.Imports, func(wanted object.Import) bool {
+		return wanted.Name == "dlsym" || wanted.Name == "dlvsym"
+	}) && cxxfacts.OfImage(image).Spells(name)
 }
 
 // divertedClient returns the binding of an image that gets the rest of a library from it, and this definition from an

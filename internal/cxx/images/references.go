@@ -2,7 +2,6 @@ package images
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 	"sort"
@@ -22,25 +21,6 @@ type reference struct{ from, to uint64 }
 type span struct{ start, end uint64 }
 
 func (f *facts) spanOf(s *object.Symbol) span { return span{s.Addr, s.Addr + max(f.file.Extent(s), 1)} }
-
-// slots yields each place of some sections where the image can have a pointer.
-func (f *facts) slots(in object.SectionFlags) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		room := uint64(len(f.file.Data)) // sections may overlap
-		for i := range f.file.Sections {
-			s := &f.file.Sections[i]
-			if !s.Is(object.Pointers) || !s.Is(in) || s.Is(object.ZeroFill) || s.Size > room {
-				continue
-			}
-			room -= s.Size
-			for offset := -s.Addr % f.pointerSize; offset+f.pointerSize <= s.Size; offset += f.pointerSize {
-				if !yield(s.Addr + offset) {
-					return
-				}
-			}
-		}
-	}
-}
 
 // references are in the order of their targets.
 type references []reference
@@ -125,7 +105,7 @@ func (f *facts) instructionsTo(s span) (found references) {
 }
 
 func (f *facts) readPointers(in object.SectionFlags) (found references) {
-	for slot := range f.slots(in) {
+	for slot := range f.file.Slots(in, f.pointerSize) {
 		to := f.file.PointerAt(slot)
 		if to.Symbol != "" && (to.Addr == 0 || f.is(slot, object.Slots)) {
 			to.Addr = 0

@@ -41,7 +41,7 @@ func (f *facts) readTypeinfos() map[string]typeinfo {
 			linkedIn = append(linkedIn, symbol.Addr+2*f.pointerSize)
 		}
 	}
-	for slot := range f.slots(object.Pointers) {
+	for slot := range f.file.Slots(object.Pointers, f.pointerSize) {
 		first := f.file.PointerAt(slot)
 		if !slices.Contains(cxxname.ClassInfoTables, first.Symbol) && !slices.Contains(linkedIn, first.Addr) ||
 			f.is(slot, object.Slots) {
