@@ -108,7 +108,7 @@ type Analyzer struct {
 		PC, Target    uint64 // Target is 0 unless a tail call is direct
 		FirstArgument Value
 	}
-	Instructions int // interpreted so far, for benchmarks
+	Steps int // taken so far, for benchmarks
 }
 
 // NewAnalyzer returns an analyzer for one goroutine.
@@ -158,6 +158,7 @@ func (a *Analyzer) runFunction(entry uint64, s *State) (usage Usage) {
 	}
 	a.carry(entry, s)
 	a.runAll()
+	a.Steps += maxSteps - a.budget
 	a.blocks = slices.DeleteFunc(a.blocks, func(b *block) bool { return !b.reached })
 	if a.budget <= 0 {
 		// Short of the fixed point, an access may rest on a value that another path would have ruled out.

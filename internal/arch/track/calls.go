@@ -207,7 +207,6 @@ func (a *Analyzer) runInPlace(s *State, pc uint64, depth int) {
 	code, end := a.image.codeAt(pc), a.image.functionAt(pc).end
 	for count := 0; count < maxStraight && pc < end && a.budget > 0; count++ {
 		a.arch.Decode(code, pc, in)
-		a.Instructions++
 		a.budget--
 		switch in.Op {
 		case instr.Unknown, instr.Branch, instr.Trap:

@@ -184,8 +184,8 @@ func (c *Charter) branch(target, pc uint64) {
 }
 
 // runOn goes from the end of a block into the next.
-func (c *Charter) runOn(pc uint64) {
-	if c.noteRunTo(pc - 1); c.running[0].Op == instr.Call && c.instructionAt(pc).Op == instr.Trap {
+func (c *Charter) runOn(pc uint64, afterCall bool) {
+	if c.noteRunTo(pc - 1); afterCall && c.instructionAt(pc).Op == instr.Trap {
 		c.trapped(true)
 		return
 	}

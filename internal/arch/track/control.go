@@ -34,79 +34,98 @@ func (a *Analyzer) run(b *block) {
 
 // runFrom interprets from pc to the limit or a jump. It returns the target of a jump into another function.
 func (a *Analyzer) runFrom(pc uint64) (target uint64, leaves bool) {
-	s, in := &a.state, &a.running[0]
-	var ahead []instr.Inst
-	var code []byte
-	if i := a.instIndex(pc); i >= 0 {
-		ahead = a.insts[i:]
-	} else if code = a.image.codeAt(pc); len(code) == 0 {
+	s, in, c := &a.state, &a.running[0], a.charter
+	start, code := pc, a.image.codeAt(pc)
+	if len(code) == 0 {
 		a.Partial(notCode)
 		return 0, false
 	}
-	c := a.charter
-	if c != nil {
-		c.tested = Unknown
-	}
-	var afterCall bool
-	in.Op = instr.Other
-	for ; pc < a.limit; a.budget-- {
-		if afterCall = in.Op == instr.Call; len(ahead) > 0 {
-			*in, ahead = ahead[0], ahead[1:]
-		} else {
-			a.arch.Decode(code, pc, in)
-			code = code[in.Len:]
-		}
-		a.Instructions++
-		length := in.Len
+	var afterCall uint64
+	for pc < a.limit {
 		if c != nil {
-			if c.observer != nil {
-				c.observer.see(s, in, pc)
-			}
-			if in.Zero > instr.KeepsFlags {
-				c.noteFlags(s, in)
-			} else if in.Zero == 0 {
-				c.tested = Unknown
-			}
-		}
-		if in.Op > instr.Unknown && in.Op < instr.Branch {
-			a.step(s, in, pc)
+			pc = c.runStraight(code[pc-start:], pc)
 		} else {
-			switch a.noteRunTo(pc); in.Op {
-			case instr.Branch:
-				a.branch(uint64(in.Imm), pc)
-			case instr.Call:
-				if a.call(s, a.destination(s, in, pc), pc, 0); c != nil && c.stopped {
-					return 0, false
-				}
-			case instr.Jump:
-				return a.jump(a.destination(s, in, pc), pc)
-			case instr.Unknown:
-				if c != nil && length > 0 {
-					c.skip(s)
-					break
-				}
-				a.Partial(notUnderstood)
-				return 0, false
-			default:
-				if c != nil && in.Op == instr.Trap {
-					c.trapped(afterCall)
-				} else {
-					a.ends.Ended(s)
-				}
+			pc = a.runStraight(code[pc-start:], pc)
+		}
+		if pc >= a.limit {
+			break
+		}
+		next := pc + uint64(in.Len)
+		switch a.noteRunTo(pc); {
+		case in.Op == instr.Branch:
+			a.branch(uint64(in.Imm), pc)
+		case in.Op == instr.Call:
+			if a.call(s, a.destination(s, in, pc), pc, 0); c != nil && c.stopped {
 				return 0, false
 			}
+			afterCall = next
+		case in.Op == instr.Jump:
+			return a.jump(a.destination(s, in, pc), pc)
+		case in.Op == instr.Unknown && c != nil && next > pc:
+			c.skip(s)
+		case in.Op == instr.Unknown:
+			a.Partial(notUnderstood)
+			return 0, false
+		case in.Op == instr.Trap && c != nil:
+			c.trapped(pc == afterCall)
+			return 0, false
+		default:
+			a.ends.Ended(s)
+			return 0, false
 		}
-		pc += uint64(length)
+		pc = next
 	}
 	switch {
 	case pc >= a.function.end: // code runs off the end of a function only after a call that does not return
 		a.chart(Step{Kind: Throw})
 	case c != nil:
-		c.runOn(pc)
+		c.runOn(pc, pc == afterCall)
 	default:
 		a.flow(pc, s)
 	}
 	return 0, false
+}
+
+// isPlain reports whether an instruction is understood, and transfers no control.
+func isPlain(in *instr.Inst) bool { return in.Op > instr.Unknown && in.Op < instr.Branch }
+
+// runStraight applies plain instructions up to the limit, and returns where it stops. Any other is left in running.
+func (a *Analyzer) runStraight(code []byte, start uint64) uint64 {
+	pc := start
+	for in := &a.running[0]; pc < a.limit; pc += uint64(in.Len) {
+		a.budget--
+		if a.arch.Decode(code[pc-start:], pc, in); !isPlain(in) {
+			break
+		}
+		a.step(&a.state, in, pc)
+	}
+	return pc
+}
+
+// runStraight also takes instructions that were read ahead, and sees each one before its effect.
+func (c *Charter) runStraight(code []byte, start uint64) uint64 {
+	pc, next := start, c.instIndex(start)
+	for in := &c.running[0]; pc < c.limit; pc += uint64(in.Len) {
+		if c.budget--; next >= 0 {
+			*in = c.insts[next]
+			next++
+		} else {
+			c.arch.Decode(code[pc-start:], pc, in)
+		}
+		if c.observer != nil {
+			c.observer.see(&c.state, in, pc)
+		}
+		if in.Zero > instr.KeepsFlags {
+			c.noteFlags(&c.state, in)
+		} else if in.Zero == 0 {
+			c.tested = Unknown
+		}
+		if !isPlain(in) {
+			break
+		}
+		c.step(&c.state, in, pc)
+	}
+	return pc
 }
 
 func (a *Analyzer) noteRunTo(pc uint64) {

@@ -33,6 +33,7 @@ func (c *Charter) release() {
 }
 
 func (c *Charter) startBlock(b *block) {
+	c.tested = Unknown
 	b.steps.from, b.calls.from, c.touches = int32(len(c.steps)), int32(len(c.calls)), len(c.steps)
 }
 

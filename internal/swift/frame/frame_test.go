@@ -229,15 +229,15 @@ func BenchmarkMeasure(b *testing.B) {
 	testutil.EachBinary(b, func(file *object.File) {
 		images[NewImage(file)] = measure(b, file)
 	})
-	instructions := 0
+	steps := 0
 	for b.Loop() {
 		for image, functions := range images {
 			analyzer := image.NewAnalyzer()
 			for i := range functions {
 				analyzer.Measure(functions[i].Declaration)
 			}
-			instructions += analyzer.track.Instructions
+			steps += analyzer.track.Steps
 		}
 	}
-	b.ReportMetric(float64(instructions)/b.Elapsed().Seconds(), "instructions/s")
+	b.ReportMetric(float64(steps)/b.Elapsed().Seconds(), "steps/s")
 }
