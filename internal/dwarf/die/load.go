@@ -68,7 +68,15 @@ func (l *Loader) Load(file *object.File) ([]*Data, error) {
 
 // Close ends the use of what was loaded last. A large file's pages then no longer count as memory in use.
 func (l *Loader) Close() {
-	if file := l.data.file; file != nil && file.Kind != object.Relocatable {
+	switch file := l.data.file; {
+	case file == nil:
+	case file.Kind == object.Relocatable:
+		for _, kind := range l.data.sections {
+			for _, section := range kind.indexes {
+				file.Release(file.Contents(section))
+			}
+		}
+	default:
 		file.ReleaseDebug()
 		*l = Loader{} // the next object needs far less
 	}
