@@ -99,6 +99,20 @@ func TestFindingObjectsGrowsWithThePrograms(t *testing.T) {
 	}
 }
 
+func TestLookingInVainGrowsWithThePrograms(t *testing.T) {
+	s := buildSuite(t)
+	s.files["edited.o"] = strings.ReplaceAll(s.files["tQQQQ.o"], "ZZZZ", "YYYY")
+	work := map[int]float64{}
+	for _, count := range []int{60, 600} {
+		folder := fmt.Sprint("edited", count)
+		s.write(folder, "named:tN edited.o:tN.o common.o:tN-common.o", count)
+		work[count] = allocations(func() { open(t, folder) })
+	}
+	if growth := work[600] / work[60]; growth > 12 {
+		t.Errorf("ten times the programs take %.0f times the work", growth)
+	}
+}
+
 // One that no program prefers was named all the same, and may be in any.
 func TestManyNamedBuildsOfOneObjectAreSharedOutByPlace(t *testing.T) {
 	s := buildSuite(t)

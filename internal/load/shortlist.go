@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -93,8 +94,9 @@ func (r *recognizer) shortlisted(leads []lead) []*indexed {
 	}
 	if len(common) > 0 {
 		places := s.placesToSearch(s.account(s.inOrder()))
+		bySource := r.trusted && slices.ContainsFunc(s.inOrder(), r.isNamed)
 		for _, l := range common {
-			s.follow(l, places)
+			s.follow(l, places, bySource)
 		}
 	}
 	return slices.DeleteFunc(s.inOrder(), r.isUnfit)
@@ -127,15 +129,23 @@ func (s *shortlist) isAccountedFor(name string) bool {
 	return s.owners[name] != nil
 }
 
-// follow lists a lead's items until its name is accounted for, which may take all of them.
-func (s *shortlist) follow(l lead, places []string) {
+// follow lists a lead's items until its name is accounted for, which may take all of them. bySource leaves out those
+// of the sources that the image does not name, as isOfOtherSource would.
+func (s *shortlist) follow(l lead, places []string, bySource bool) {
 	if s.isAccountedFor(l.name) {
 		return
 	}
-	definers := s.definersOf(l)
-	namesakes := definers.byProgram[automakeName(filepath.Base(s.d.Binary.Path))]
+	groups := []*definers{s.definersOf(l)}
+	if bySource {
+		groups = groups[0].ofSources(s.unclaimed)
+	}
+	var namesakes, all [][]placed
+	for _, group := range groups {
+		namesakes = append(namesakes, group.byProgram[automakeName(filepath.Base(s.d.Binary.Path))])
+		all = append(all, group.all)
+	}
 	for _, place := range places {
-		for _, list := range [][]placed{namesakes, definers.all} {
+		for _, list := range slices.Concat(namesakes, all) {
 			for some := range slices.Chunk(startingWith(list, place), fewDefiners) {
 				var fresh []*indexed
 				for _, each := range some {
@@ -191,7 +201,27 @@ func isEmpty(file *object.File) bool {
 // definers are the many objects of one lead, in order of place.
 type definers struct {
 	all       []placed
-	byProgram map[string][]placed // by each program that they may be named after
+	byProgram map[string][]placed  // by each program that they may be named after
+	bySource  map[string]*definers // "" has those that any image may hold
+}
+
+func (d *definers) add(each placed) {
+	if d.all = append(d.all, each); d.byProgram == nil {
+		d.byProgram = map[string][]placed{}
+	}
+	for _, program := range programsIn(each.source.path) {
+		d.byProgram[program] = append(d.byProgram[program], each)
+	}
+}
+
+// ofSources returns those that an image of some sources may hold.
+func (d *definers) ofSources(sources map[string]int) (groups []*definers) {
+	for _, name := range append(slices.Sorted(maps.Keys(sources)), "") {
+		if d.bySource[name] != nil {
+			groups = append(groups, d.bySource[name])
+		}
+	}
+	return groups
 }
 
 type placed struct {
@@ -208,15 +238,20 @@ func (r *recognizer) definersOf(l lead) *definers {
 	if r.definers[l] != nil {
 		return r.definers[l]
 	}
-	made := &definers{byProgram: map[string][]placed{}}
+	var all []placed
 	for _, it := range r.itemsOf(l) {
-		made.all = append(made.all, placed{it, r.placeOf(it)})
+		all = append(all, placed{it, r.placeOf(it)})
 	}
-	slices.SortStableFunc(made.all, func(a, b placed) int { return strings.Compare(a.place, b.place) })
-	for _, each := range made.all {
-		for _, program := range programsIn(each.source.path) {
-			made.byProgram[program] = append(made.byProgram[program], each)
+	slices.SortStableFunc(all, func(a, b placed) int { return strings.Compare(a.place, b.place) })
+	made := &definers{bySource: map[string]*definers{}}
+	for _, each := range all {
+		source := ""
+		if len(each.compiled) > 0 && !hasBitcode(each.file) {
+			source = each.compiled[0]
 		}
+		made.bySource[source] = cmp.Or(made.bySource[source], &definers{})
+		made.bySource[source].add(each)
+		made.add(each)
 	}
 	r.definers[l] = made
 	return made
