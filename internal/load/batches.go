@@ -11,7 +11,7 @@ import (
 
 // A batch is the binaries that are read at a time. It is the same for any number of workers, and so are the results.
 const (
-	batchSize  = 8
+	BatchSize  = 8
 	batchBytes = 128 << 20 // a large link has enough work in it for all workers
 )
 
@@ -19,7 +19,7 @@ const (
 func batchLength(executables []entry) int {
 	var bytes int64
 	for i, e := range executables {
-		if bytes += e.size; i == batchSize || i > 0 && bytes > batchBytes {
+		if bytes += e.size; i == BatchSize || i > 0 && bytes > batchBytes {
 			return i
 		}
 	}
@@ -29,7 +29,7 @@ func batchLength(executables []entry) int {
 // postpone parts the executables of a large build from the other entries. No other image loads one, so each can be
 // read when its turn comes, and then be forgotten. An app's is needed to place the bundles in the app.
 func (o *opener) postpone(entries []entry) (now, later []entry) {
-	if len(entries) <= batchSize {
+	if len(entries) <= BatchSize {
 		return entries, nil
 	}
 	isProgram := make([]bool, len(entries))

@@ -23,7 +23,7 @@ func executablesHeld(set *Set) (count int) {
 
 func TestExecutablesAreHandedOverInBatches(t *testing.T) {
 	s := testutil.Enter(t, sleep)
-	for i := range 2*batchSize + 1 {
+	for i := range 2*BatchSize + 1 {
 		s.Write(fmt.Sprintf("out/%02d", i), s.Read("split-prelinked"))
 	}
 	s.Move("Prelinked.o", "out/Prelinked.o")
@@ -42,7 +42,7 @@ func TestExecutablesAreHandedOverInBatches(t *testing.T) {
 	if want := outline(open(t, "out")); !slices.Equal(append(got, outline(set)...), want) {
 		t.Errorf("the calls gave\n%v\nwant\n%v", got, want)
 	}
-	if want := []int{2 * batchSize, batchSize + 1, 1}; !slices.Equal(held, want) {
+	if want := []int{2 * BatchSize, BatchSize + 1, 1}; !slices.Equal(held, want) {
 		t.Errorf("%v executables were held, want %v: those in use, and the next batch", held, want)
 	}
 	if first.Symbols != nil {
@@ -53,7 +53,7 @@ func TestExecutablesAreHandedOverInBatches(t *testing.T) {
 func TestALibrarysObjectsAreReadAfterTheNextBatch(t *testing.T) {
 	s := testutil.Enter(t, twiceApple)
 	var request Request
-	for i := range 2 * batchSize {
+	for i := range 2 * BatchSize {
 		for _, name := range []string{"app", "libaudio.dylib", "libvideo.dylib"} {
 			s.Write(fmt.Sprintf("%d/%s", i, name), s.Read(name))
 		}
@@ -65,13 +65,13 @@ func TestALibrarysObjectsAreReadAfterTheNextBatch(t *testing.T) {
 		held = append(held, executablesHeld(set))
 	}
 	Open(&work.Pool{Context: t.Context(), Jobs: 2}, request).Close()
-	if want := []int{2 * batchSize, batchSize}; !slices.Equal(held, want) {
+	if want := []int{2 * BatchSize, BatchSize}; !slices.Equal(held, want) {
 		t.Errorf("%v executables were held, want %v", held, want)
 	}
 }
 
 func TestLargeExecutablesMakeShortBatches(t *testing.T) {
-	for size, want := range map[int64]int{1: batchSize, batchBytes / 3: 3, 2 * batchBytes: 1} {
+	for size, want := range map[int64]int{1: BatchSize, batchBytes / 3: 3, 2 * batchBytes: 1} {
 		if got := batchLength(slices.Repeat([]entry{{source: &source{size: size}}}, 20)); got != want {
 			t.Errorf("a batch has %d executables of %d bytes, want %d", got, size, want)
 		}

@@ -108,8 +108,8 @@ func (o *opener) linkBinaries(binaries []*object.File, given []candidate, origin
 		}
 		made = append(made, d.Inputs)
 	}
-	for batch := range slices.Chunk(drafts, batchSize) {
-		o.handOverDuring(func() { o.completeAll(batch) })
+	for batch := range slices.Chunk(drafts, BatchSize) {
+		o.completeAll(batch)
 		clear(batch)
 	}
 	return made

@@ -83,7 +83,7 @@ func distinct(libraries []*library) []*library {
 // joinInBatches makes a program of each list of roots whose first is in none yet, and hands them over as it goes.
 func (j *joiner) joinInBatches(lists [][]*library) {
 	tried := map[*library]bool{}
-	for batch := range slices.Chunk(lists, batchSize) {
+	for batch := range slices.Chunk(lists, BatchSize) {
 		j.handOverDuring(func() {
 			ready := len(j.Programs)
 			for _, roots := range batch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"linkonce/internal/run"
 	"linkonce/internal/testutil"
 )
 
@@ -81,5 +82,32 @@ func TestAnOverrunIsFoundAtTheEndOfALongChainOfCalls(t *testing.T) {
 	s.Run("gcc chain.c -o app")
 	if got := overrunNames(t, "app"); len(got) != 1 {
 		t.Errorf("got %q", got)
+	}
+}
+
+// The write is in the standard library, so it shows only where the link is followed with its program.
+func TestALinkIsFollowedAsFarAmongManyProgramsAsBesideOne(t *testing.T) {
+	s := enterLinux(t)
+	s.Write("make.cpp", "void init(char *); char *make() { char *p = new char[16]; init(p); return p; }")
+	s.Write("init.cpp", "#include <locale>\nvoid init(char *p) { new (p + 32) std::locale; }")
+	s.Write("main.cpp", "char *make(); int main() { make(); }")
+	s.Write("idle.cpp", "int main() {}")
+	s.Run("mkdir shared static")
+	s.Run("g++ -O1 -fPIC -c make.cpp init.cpp main.cpp idle.cpp")
+	s.Run("g++ -shared -o shared/libparts.so make.o init.o")
+	s.Run("g++ -o shared/app main.o -Lshared -lparts -Wl,-rpath,$ORIGIN")
+	s.Run("g++ -o static/app main.o make.o init.o")
+	s.Run("g++ -o idle idle.o")
+	for _, count := range []int{0, 20} {
+		for i := range count {
+			s.Run(fmt.Sprint("cp idle shared/test", i))
+			s.Run(fmt.Sprint("cp idle static/test", i))
+		}
+		for _, paths := range []string{"shared", "static main.o make.o init.o"} {
+			report, err := run.Scan(t.Context(), run.Options{Paths: strings.Fields(paths)}, []*run.Rule{objectOverrun})
+			if err != nil || len(report.Findings) != 1 || report.Findings[0].Name != "init(char*)" {
+				t.Errorf("%s with %d more programs: got %v, %v", paths, count, report.Findings, err)
+			}
+		}
 	}
 }

@@ -105,7 +105,7 @@ func checkPackedForRuntime(p *run.Pass) {
 func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 	var allocations []odr.Allocation
 	scope := native.Of(p.Subject)
-	add := func(result *overrun.Result, fileAt func(pc uint64) *object.File) {
+	add := func(result *overrun.Result, image *object.File, fileAt func(pc uint64) *object.File) {
 		for _, o := range result.Allocations {
 			if o.Constructor == "" {
 				continue
@@ -117,7 +117,7 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 					}
 					return nil
 				},
-				Function: o.Function, Constructor: o.Constructor,
+				Image: image, Function: o.Function, Constructor: o.Constructor,
 				Size: uint64(o.Size), Reached: uint64(o.Reached), Direct: o.Direct,
 			})
 		}
@@ -126,11 +126,11 @@ func misallocated(p *run.Pass, known []*odr.TypeConflict) []*odr.TypeConflict {
 	case len(scope.All()) < 2 || !slices.ContainsFunc(scope.Units, (*facts.Unit).HasDebugSections):
 	case p.Link != nil:
 		result := objectSizes.Of(p.Subject)
-		add(result, func(pc uint64) *object.File { return result.Definition(pc) })
+		add(result, p.Link.Binary, func(pc uint64) *object.File { return result.Definition(pc) })
 	default:
 		for _, image := range p.Program.Own() {
 			result := objectsIn(p.Subject, image)
-			add(result, func(uint64) *object.File { return image.File })
+			add(result, image.File, func(uint64) *object.File { return image.File })
 		}
 	}
 	result := odr.Misallocated(scope, allocations)

@@ -73,29 +73,23 @@ func open[T any](ctx context.Context, options Options, each func(*Run), use func
 		Plugins: options.Plugins, LibraryPaths: options.LibraryPaths, Sysroot: options.Sysroot,
 		GlobalPlugins: options.GlobalPlugins, Together: options.Together,
 	}
-	var waiting []*link.Inputs
-	handOver := func(inputs *load.Set, programs []*link.Program) {
-		r.take(inputs, waiting, programs)
+	waiting := newWaitingRoom(func(links []*link.Inputs, programs []*link.Program) {
+		r.take(links, programs)
 		each(r)
-		r.Subjects, r.Programs, waiting = nil, nil, nil
-	}
+		r.Subjects, r.Programs = nil, nil
+	})
 	if each != nil {
 		request.Use = func(inputs *load.Set, links []*link.Inputs, programs []*link.Program) {
-			// Plugins wait for their host, so that one pass over their code serves the link and the program.
-			waiting = append(waiting, links...)
-			if len(programs) > 0 || len(options.Plugins)+len(options.GlobalPlugins) == 0 {
-				handOver(inputs, programs)
-			}
+			r.inputs = inputs
+			waiting.admit(links, programs)
 		}
 	}
 	r.inputs = load.Open(pool, request)
 	defer r.inputs.Close()
 	var result *T
 	if fault := work.Guard(func() {
-		if len(waiting) > 0 {
-			handOver(r.inputs, nil)
-		}
-		r.take(r.inputs, r.inputs.Links, r.inputs.Programs)
+		waiting.close()
+		r.take(r.inputs.Links, r.inputs.Programs)
 		result = object.Detach(use(r))
 	}); fault != nil {
 		return nil, r.inputs.Explain(fault)

@@ -6,7 +6,6 @@ import (
 
 	"linkonce/internal/finding"
 	"linkonce/internal/link"
-	"linkonce/internal/load"
 	"linkonce/internal/object"
 )
 
@@ -18,8 +17,7 @@ func Scan(ctx context.Context, options Options, rules []*Rule) (*finding.Report,
 }
 
 // take makes links and programs the run's subjects.
-func (r *Run) take(inputs *load.Set, links []*link.Inputs, programs []*link.Program) {
-	r.inputs = inputs
+func (r *Run) take(links []*link.Inputs, programs []*link.Program) {
 	r.Subjects, r.Programs = nil, nil
 	for _, l := range link.IndexAll(r.Pool, withInner(links))[:len(links)] {
 		r.Subjects = append(r.Subjects, &Subject{Run: r, Link: l})

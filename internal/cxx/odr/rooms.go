@@ -10,6 +10,7 @@ import (
 	"linkonce/internal/cxx/facts"
 	"linkonce/internal/cxx/meet"
 	"linkonce/internal/cxxname"
+	"linkonce/internal/object"
 	"linkonce/internal/symname"
 )
 
@@ -92,6 +93,7 @@ func (s *typeSearch) misfits() (found []*misfit) {
 // Allocation is a block from operator new that code hands straight to a constructor.
 type Allocation struct {
 	Unit        func() *facts.Unit // that has the code, or nil; it takes a search
+	Image       *object.File
 	Function    string
 	Constructor string
 	Size        uint64
@@ -140,16 +142,17 @@ const mayBeAggregate = "the block may also be meant for an aggregate that starts
 
 // freedOtherwise compares an allocation with the size that a prebuilt library's destructor gives back.
 func (s *typeSearch) freedOtherwise(a Allocation, key uint64) *TypeConflict {
-	client := a.Unit()
-	if client == nil || !client.Debug().HasTypes {
-		return nil
-	}
-	library := s.Definer(client, a.Constructor)
+	library := s.Definer(s.UnitOf(a.Image), a.Constructor)
 	if library == nil || !isPrebuilt(library) {
 		return nil
 	}
 	destructor, size := library.FreedSize(key)
-	if size == 0 || size == a.Size || client.Debug().Describes(key) || a.Size > size && a.mayBeHolder(client, size) {
+	if size == 0 || size == a.Size {
+		return nil
+	}
+	client := a.Unit()
+	if client == nil || !client.Debug().HasTypes || client.Debug().Describes(key) ||
+		a.Size > size && a.mayBeHolder(client, size) {
 		return nil
 	}
 	class := strings.Join(cxxname.Parse(a.Constructor).Owner(), "::")

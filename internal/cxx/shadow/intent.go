@@ -2,6 +2,7 @@ package shadow
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -193,13 +194,31 @@ func versionsIn(files []*object.File) map[string]*object.File {
 	for _, file := range files {
 		for i := range file.Sections {
 			if section := &file.Sections[i]; section.Is(object.Loaded) && !section.Is(object.Code|object.Writable) {
-				for _, found := range versionNumber.FindAllSubmatch(file.Contents(i), -1) {
-					versions[string(found[1])] = file
+				for version := range versionsOf(file.Contents(i)) {
+					versions[version] = file
 				}
 			}
 		}
 	}
 	return versions
+}
+
+// versionsOf tries the pattern only around each dot between digits, since a library can have megabytes of constants.
+func versionsOf(data []byte) iter.Seq[string] {
+	const before, after = len(" 12"), len(".345.678a ")
+	isDigit := func(i int) bool { return i >= 0 && i < len(data) && data[i]-'0' < 10 }
+	return func(yield func(string) bool) {
+		for dot := range data {
+			if data[dot] != '.' || !isDigit(dot-1) || !isDigit(dot+1) {
+				continue
+			}
+			from := max(dot-before, 0)
+			found := versionNumber.FindSubmatchIndex(data[from:min(dot+after, len(data))])
+			if found != nil && (found[2] > 0 || from == 0) && !yield(string(data[from+found[2]:from+found[3]])) {
+				return
+			}
+		}
+	}
 }
 
 // interfaceClash says how debug information shows that the rest of the archive cannot work with the rival's functions.
