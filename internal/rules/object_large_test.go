@@ -111,3 +111,17 @@ func TestALinkIsFollowedAsFarAmongManyProgramsAsBesideOne(t *testing.T) {
 		}
 	}
 }
+
+func TestAFunctionWithThousandsOfVariablesIsFollowed(t *testing.T) {
+	s := enterLinux(t)
+	var source strings.Builder
+	source.WriteString("void *malloc(unsigned long);\nvoid fill(long *p) { p[4] = 0; }\nint main(void) {\n")
+	for i := range 5000 {
+		fmt.Fprintf(&source, "long v%d = (long)&main;\n", i)
+	}
+	s.Write("main.c", source.String()+"long *p = malloc(16); fill(p); }\n")
+	s.Run("gcc -O0 -o app main.c")
+	if got := overrunNames(t, "app"); !slices.Equal(got, []string{"fill"}) {
+		t.Errorf("got %q", got)
+	}
+}

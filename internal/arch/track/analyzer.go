@@ -13,14 +13,13 @@ import (
 	"linkonce/internal/arch/instr"
 )
 
-// Bounds for one function, far above any that a compiler has been seen to need.
+// Bounds for one function. The steps also keep its memory near a gigabyte. The largest function in over 5,000 real
+// images takes a third of them.
 const (
-	maxSteps  = 1 << 22
+	maxSteps  = 1 << 25
 	maxBlocks = 1 << 16
+	callSteps = 4 // what the record of a call counts for
 )
-
-// mostAhead is the size of the largest function that is decoded ahead. That changes only the order of the work.
-const mostAhead = 1 << 19
 
 // The reasons for which a function is only partly analysed.
 const (

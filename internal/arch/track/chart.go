@@ -293,7 +293,7 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 	}
 	if isKnown && hasObject || call.IsLibrary() || c.everyCall {
 		c.chart(Step{Kind: Pass, Size: uint32(len(c.calls))})
-		c.calls = c.calls[:len(c.calls)+1]
+		c.calls, c.budget = c.calls[:len(c.calls)+1], c.budget-callSteps
 	}
 	if c.stopped = called.ending != 0; c.stopped {
 		c.chart(Step{Kind: called.ending})

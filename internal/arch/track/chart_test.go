@@ -3,10 +3,6 @@ package track
 import (
 	"slices"
 	"testing"
-
-	"linkonce/internal/arch/amd64"
-	"linkonce/internal/arch/target"
-	"linkonce/internal/object"
 )
 
 func TestAResultRegisterThatWasNeverSetIsNotASavedOne(t *testing.T) {
@@ -18,14 +14,7 @@ func TestAResultRegisterThatWasNeverSetIsNotASavedOne(t *testing.T) {
 		0x5b, // pop %rbx
 		0xc3, // ret
 	}
-	const entry = 0x1000
-	all := span{entry, entry + uint64(len(code))}
-	im := &Image{
-		File: &object.File{}, Target: &target.Target{}, Arch: amd64.Arch,
-		code: []codeSection{{span: all, bytes: code}}, hull: all, starts: []uint64{entry},
-	}
-	im.indexStarts()
-	if got, want := im.NewCharter(new(Atlas)).Chart(entry).Saves, []int64{-8}; !slices.Equal(got, want) {
+	if got, want := charterOf(string(code)).Chart(codeStart).Saves, []int64{-8}; !slices.Equal(got, want) {
 		t.Errorf("registers are saved at %v, want %v", got, want)
 	}
 }

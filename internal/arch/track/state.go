@@ -10,8 +10,9 @@ import (
 const (
 	// registerSize is that of a general register in each instruction set that has a decoder. A pointer may be smaller.
 	registerSize = 8
-	// maxSlots bounds a state. Forgetting a slot loses a value, and never invents one.
-	maxSlots = 1024
+	// maxSlots bounds a state. Forgetting a slot loses a value, and never invents one. The most that a function has
+	// been seen to need is 3,072, for a table of initializers in LibreOffice.
+	maxSlots = 1 << 15
 )
 
 // State is what holds at an instruction on every path to it.
