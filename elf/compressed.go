@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"io"
-	"sync"
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
@@ -93,7 +92,7 @@ func (r *reader) Inflate(section int) ([]byte, error) {
 const spillFrom = 1 << 20
 
 func (r *reader) spill(section int, method elf.CompressionType, stored []byte, size uint64) *memory.Spilled {
-	once, _ := r.spilled.LoadOrStore(section, sync.OnceValue(func() (spilled *memory.Spilled) {
+	return r.spilled.Get(section, func() (spilled *memory.Spilled) {
 		defer r.file.Release(stored)
 		// inflate meets any damage again, and names it.
 		_ = decompress(method, stored, size, func(stream io.Reader) error {
@@ -101,14 +100,13 @@ func (r *reader) spill(section int, method elf.CompressionType, stored []byte, s
 			return nil
 		})
 		return spilled
-	}))
-	return once.(func() *memory.Spilled)()
+	})
 }
 
 // ReleaseInflated implements object.Inflater.
 func (r *reader) ReleaseInflated() {
-	for _, once := range r.spilled.Range {
-		if spilled := once.(func() *memory.Spilled)(); spilled != nil {
+	for spilled := range r.spilled.Values {
+		if spilled != nil {
 			memory.Evict(spilled.Data)
 		}
 	}

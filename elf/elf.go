@@ -13,6 +13,7 @@ import (
 	"linkonce/internal/arch/target"
 	"linkonce/internal/memory"
 	"linkonce/internal/object"
+	"linkonce/internal/work"
 )
 
 var le = binary.LittleEndian
@@ -35,7 +36,7 @@ type reader struct {
 
 	inflatedOnce sync.Once
 	inflated     uint64
-	spilled      sync.Map // from a large section to the func() *memory.Spilled that inflates it once
+	spilled      work.Memo[int, *memory.Spilled] // by large section
 	dynamicOnce  sync.Once
 	dynamic      []dynamicRelocs
 	dynamicErr   error

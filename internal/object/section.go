@@ -90,6 +90,12 @@ func (f *File) SectionAt(addr uint64) int {
 	return -1
 }
 
+// Holds reports whether an address lies in a section with any of some flags.
+func (f *File) Holds(addr uint64, flags SectionFlags) bool {
+	section := f.SectionAt(addr)
+	return section >= 0 && f.Sections[section].Is(flags)
+}
+
 // SectionNear is SectionAt for an address that is probably in a symbol's section, which saves the search.
 func (f *File) SectionNear(s *Symbol, addr uint64) int {
 	if f.Kind == Relocatable && s.Defined() {

@@ -9,8 +9,8 @@ import (
 	"linkonce/internal/object"
 )
 
-// waitingRoom holds back the link of a library until a program loads it. One pass over the code then serves both, and it
-// sees as far into other libraries in a large build as in a small one.
+// waitingRoom holds back the link of a library until a program loads it. One pass over the code then serves both,
+// and it sees as far into other libraries in a large build as in a small one.
 type waitingRoom struct {
 	check func([]*link.Inputs, []*link.Program)
 

@@ -21,3 +21,8 @@ func (m *Memo[K, V]) Known(key K) (value V, known bool) {
 	}
 	return value, false
 }
+
+// Values yields those of all keys that Get has been called for, in no order.
+func (m *Memo[K, V]) Values(yield func(V) bool) {
+	m.values.Range(func(_, value any) bool { return yield(value.(func() V)()) })
+}

@@ -46,7 +46,8 @@ func TestDecodingAheadChangesNoChart(t *testing.T) {
 
 func TestARarePathAtTheEndMakesNothingRunTwice(t *testing.T) {
 	const length = 100
-	const setEBX, ifZero, nop, ret, clearEBX, jump = "\xbb\x01\x00\x00\x00", "\x0f\x84", "\x90", "\xc3", "\x31\xdb", "\xe9"
+	const setEBX, clearEBX = "\xbb\x01\x00\x00\x00", "\x31\xdb"
+	const ifZero, jump, nop, ret = "\x0f\x84", "\xe9", "\x90", "\xc3"
 	distance := func(n int) string { return string(binary.LittleEndian.AppendUint32(nil, uint32(n))) }
 	body := string(slices.Repeat([]byte(nop), length)) + ret
 	c := charterOf(setEBX + ifZero + distance(len(body)) + body + clearEBX + jump + distance(-len(body)-7))

@@ -32,7 +32,8 @@ func (a *Atlas) newChart(steps, calls int, saves []int64) *Chart {
 	}
 	a.count += steps
 	chart := &a.charts.take(1)[:1][0]
-	*chart = Chart{Steps: a.steps.take(steps), Calls: a.calls.take(calls), Saves: append(a.saves.take(len(saves)), saves...)}
+	*chart = Chart{Steps: a.steps.take(steps), Calls: a.calls.take(calls)}
+	chart.Saves = append(a.saves.take(len(saves)), saves...)
 	return chart
 }
 

@@ -43,19 +43,15 @@ func (im *Image) IsLeaf(entry uint64) bool {
 		return false
 	}
 	leaf := true
-	im.Targets(entry, func(to uint64, _ bool) { leaf = leaf && !im.NearCode(to) && !im.HoldsPointers(to, object.Slots) })
+	im.Targets(entry, func(to uint64, _ bool) {
+		leaf = leaf && !im.NearCode(to) && !im.HoldsPointers(to, object.Slots)
+	})
 	return leaf
 }
 
-// Holds reports whether an address is in a section with any of some flags.
-func (im *Image) Holds(addr uint64, flags object.SectionFlags) bool {
-	section := im.File.SectionAt(addr)
-	return section >= 0 && im.File.Sections[section].Is(flags)
-}
-
-// HoldsPointers is a quick Holds for some of the kinds of section that have addresses.
+// HoldsPointers is a quick object.File.Holds for some of the kinds of section that have addresses.
 func (im *Image) HoldsPointers(addr uint64, flags object.SectionFlags) bool {
-	return im.pointers.contains(addr) && im.Holds(addr, flags)
+	return im.pointers.contains(addr) && im.File.Holds(addr, flags)
 }
 
 // Functions yields the start of each function, and of the code before the first of a section.

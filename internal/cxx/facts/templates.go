@@ -31,7 +31,8 @@ var instances object.Memo[[]uint64]
 func (u *Unit) Instances() []uint64 {
 	return instances.Get(u.File, func() (keys []uint64) {
 		for i := range u.File.Symbols {
-			if s := &u.File.Symbols[i]; s.Binding != object.Global && u.File.IsCode(s) && cxxname.MayBeTemplate(s.Name) {
+			s := &u.File.Symbols[i]
+			if s.Binding != object.Global && u.File.IsCode(s) && cxxname.MayBeTemplate(s.Name) {
 				keys = append(keys, NameKey(s.Name))
 			}
 		}

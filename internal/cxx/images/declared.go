@@ -2,10 +2,8 @@ package images
 
 import (
 	"debug/dwarf"
-	"path/filepath"
-	"slices"
-	"strings"
 
+	"linkonce/internal/cxx/ctext"
 	"linkonce/internal/dwarf/die"
 	"linkonce/internal/link"
 	"linkonce/internal/object"
@@ -154,8 +152,4 @@ func (c constantTypes) has(at die.Ref) (constant bool) {
 
 func (d *Declared) placed() bool { return d != nil && d.Source != nil }
 
-var unitExtensions = strings.Fields(".c .cc .cp .cpp .cxx .c++ .C .cu .m .mm")
-
-func (d *Declared) inHeader() bool {
-	return !slices.Contains(unitExtensions, filepath.Ext(d.Source.Path))
-}
+func (d *Declared) inHeader() bool { return !ctext.IsCompiled(d.Source.Path) }

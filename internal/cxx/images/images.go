@@ -150,10 +150,7 @@ func (f *facts) callee(in *instr.Inst, addr uint64) (string, uint64) {
 }
 
 // is reports whether an address lies in a section with any of the flags.
-func (f *facts) is(addr uint64, flags object.SectionFlags) bool {
-	section := f.file.SectionAt(addr)
-	return section >= 0 && f.file.Sections[section].Is(flags)
-}
+func (f *facts) is(addr uint64, flags object.SectionFlags) bool { return f.file.Holds(addr, flags) }
 
 // isMutable reports whether a symbol is that of a variable which the program can change.
 func isMutable(file *object.File, s *object.Symbol) bool {

@@ -97,7 +97,8 @@ func (l *loader) Group(name string) *link.Group { return l.groups[name] }
 
 func (l *loader) Winner(group *link.Group, _ func(link.Copy, *object.File, *object.Symbol) bool) (link.Winner, error) {
 	for _, c := range group.Copies {
-		if b, _ := l.program.Resolve(l.program.ImageOf(c.File), group.Name); b.To.Image != nil && b.To.Image.File != c.File {
+		b, _ := l.program.Resolve(l.program.ImageOf(c.File), group.Name)
+		if b.To.Image != nil && b.To.Image.File != c.File {
 			return link.Winner{Symbol: &b.To.Symbol, Candidates: []link.Copy{copyOf(b.To)}}, nil
 		}
 	}

@@ -85,3 +85,19 @@ func TestFollowingOutwardMissesNoOverrunInAnotherImage(t *testing.T) {
 		})
 	}
 }
+
+func TestFollowingOutwardSeesWhatAFunctionGivesItself(t *testing.T) {
+	s := testutil.Enter(t)
+	s.NeedLinuxCompilers()
+	s.Write("library.c", "void fill(long *p) { p[40] = 0; }")
+	s.Write("client.c", `void fill(long *);
+static void walk(long *out, int depth) { long inner[2]; fill(out); if (depth) walk(inner, depth - 1); }
+void start(long *out, int depth) { walk(out, depth); }`)
+	s.Run("gcc -fPIC -shared -o library.so library.c")
+	s.Run("gcc -fPIC -shared -o client.so client.c")
+	client := clientOf(built(t, "client.so"), built(t, "library.so"))
+	client.Outward = true
+	if got := listed(Check(&work.Pool{Context: t.Context()}, client).Overruns); len(got) != 1 {
+		t.Errorf("got %q", got)
+	}
+}

@@ -35,7 +35,8 @@ func findCallers(image *track.Image, skipped []bool, leadAt func(addr uint64) le
 			continue
 		}
 		image.Targets(entry, func(to uint64, jumps bool) {
-			if image.NearCode(to) && image.IsStub(to) || !image.NearCode(to) && image.HoldsPointers(to, object.Pointers) {
+			inCode := image.NearCode(to)
+			if inCode && image.IsStub(to) || !inCode && image.HoldsPointers(to, object.Pointers) {
 				l, known := leads[to]
 				if !known {
 					l = leadAt(to)

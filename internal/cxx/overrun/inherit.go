@@ -145,9 +145,9 @@ func (h *heir) spread(skipped []bool) {
 }
 
 func (h *heir) leadAt(addr uint64) lead {
-	if to := h.Binary.PointerAt(addr); h.image.Holds(addr, object.Slots) && to.Symbol == "" {
+	if to := h.Binary.PointerAt(addr); h.Binary.Holds(addr, object.Slots) && to.Symbol == "" {
 		return lead{home: to.Addr}
-	} else if !h.image.Holds(addr, object.Slots|object.Stubs) {
+	} else if !h.Binary.Holds(addr, object.Slots|object.Stubs) {
 		return lead{}
 	}
 	name := h.image.ImportAt(addr)

@@ -1,6 +1,8 @@
 package overrun
 
 import (
+	"slices"
+
 	"linkonce/internal/arch/track"
 	"linkonce/internal/cxxname"
 )
@@ -11,23 +13,25 @@ type outward struct {
 	*checker
 	callers         *callers
 	queued, checked []bool // by function
-	seeds           []int
-	pending         int // how many are queued
+	heard           []int  // likewise: the latest news for which it was queued
+	news            int    // counts the times that a function was found to hand on more, from 1
+	pending         int    // how many are queued
 }
 
 // checkOutward checks only those functions.
 func (c *checker) checkOutward() {
 	count := len(c.image.Starts())
-	o := &outward{checker: c, queued: make([]bool, count), checked: make([]bool, count)}
-	c.handed = make([]uint16, count)
+	o := &outward{checker: c, queued: make([]bool, count), checked: make([]bool, count), heard: make([]int, count)}
+	o.news, c.handed = 1, make([]uint16, count)
 	defer func() { c.handed = nil }()
+	var seeds []int
 	o.callers = findCallers(c.image, nil, o.leadAt, func(index int) {
 		if !o.queued[index] {
-			o.seeds = append(o.seeds, index)
+			seeds = append(seeds, index)
 		}
-		o.queue(index)
+		o.queue(index, o.news)
 	})
-	for order := o.callers.after(o.seeds); o.pending > 0; { // only a recursion needs another round
+	for order := o.callers.after(seeds); o.pending > 0; { // only a recursion needs another round
 		for _, index := range order {
 			if o.queued[index] {
 				c.makeRoom(mostCharted)
@@ -79,7 +83,8 @@ func (o *outward) reached(f *Function) uint16 {
 	if !f.reachedKnown && f.NearCode(f.Entry) && o.isCharted(f) {
 		f.reached, f.reachedKnown = 0, true
 		for i := range uint8(track.MaxArguments) {
-			if o.reachOf(f, question{argument: i, whole: true, building: true, present: f.chart.NullTests}).reach != nil {
+			q := question{argument: i, whole: true, building: true, present: f.chart.NullTests}
+			if o.reachOf(f, q).reach != nil {
 				f.reached |= 1 << i
 			}
 		}
@@ -87,8 +92,8 @@ func (o *outward) reached(f *Function) uint16 {
 	return f.reached
 }
 
-// visit goes on to the callers of a function, if it hands on more than was known. What jumps to it may be the same
-// function, so that is always followed.
+// visit goes on to the callers of a function, if it hands on more than was known. What jumps to it has its code in
+// its own chart, and so hears all that it has heard.
 func (o *outward) visit(index int) {
 	f := o.code.function(o.image.Starts()[index])
 	before := o.handed[index]
@@ -99,17 +104,27 @@ func (o *outward) visit(index int) {
 		}
 		o.handed[index] |= o.handsOn(f)
 	}
-	called := o.handed[index] != before
 	o.checked[index] = true
+	grew, news := o.handed[index] != before, o.heard[index]
+	if grew {
+		o.news++
+		news = o.news
+	}
 	for caller, jumps := range o.callers.of(index) {
-		if called || !o.checked[caller] && (jumps || f.charter.IsOutlined(f.Entry)) {
-			o.queue(caller)
+		if grew || jumps || f.charter.IsOutlined(f.Entry) {
+			o.queue(caller, news)
 		}
+	}
+	if grew && slices.ContainsFunc(f.chart.Calls, func(call track.Call) bool { return call.Target == f.Entry }) {
+		o.queue(index, news) // callers has no edge for that
 	}
 }
 
-func (o *outward) queue(index int) {
-	if !o.queued[index] {
+func (o *outward) queue(index, news int) {
+	if o.heard[index] >= news {
+		return
+	}
+	if o.heard[index] = news; !o.queued[index] {
 		o.queued[index], o.pending = true, o.pending+1
 	}
 }
