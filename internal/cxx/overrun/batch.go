@@ -116,7 +116,10 @@ func (c *checker) dropAnswers() {
 }
 
 func (c *checker) dropCharts() {
-	for _, code := range c.codes {
+	for file, code := range c.codes {
+		if c.Outward { // else the next link of a build reads the same pages
+			file.Release(file.Data)
+		}
 		code.charter, code.pages, code.strays = nil, nil, nil // an overrun outlives the check
 		code.imports, code.called = nil, nil
 	}
@@ -128,11 +131,6 @@ func (all *survey) close() {
 	all.Binary.Release(all.Binary.Data)
 	for _, c := range all.checkers {
 		if c != nil {
-			for file := range c.codes {
-				if all.Outward { // else the next link of a build reads the same pages
-					file.Release(file.Data)
-				}
-			}
 			c.dropCharts()
 			atlases.Put(c.atlas)
 		}
