@@ -10,7 +10,7 @@ import (
 
 // The room that the heap may grow by between collections is a third of what is in use, within these bounds.
 const (
-	leastRoom    = 48 << 20 // less would mean a collection for every few binaries of a build
+	leastRoom    = 64 << 20 // less would mean a collection for every few binaries of a build
 	mostExpected = 256 << 20
 )
 
