@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 )
 
-// The room that the heap may grow by between collections is a third of what is in use, within these bounds.
+// The room that the heap may grow by between collections is half of what is in use, within these bounds.
 const (
 	leastRoom    = 64 << 20 // less would mean a collection for every few binaries of a build
 	mostExpected = 256 << 20
@@ -42,5 +42,5 @@ func setRoom(expected int64) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(int64(sample[0].Value.Uint64()), leastHeap)
-	debug.SetGCPercent(int(100 * max(expected, leastRoom, live/3) / live))
+	debug.SetGCPercent(int(100 * max(expected, leastRoom, live/2) / live))
 }

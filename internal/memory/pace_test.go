@@ -36,6 +36,6 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 	}
 	awaitPercent(t, "after what was expected", func(now uint64) bool { return now <= small })
 	large := make([]byte, 200<<20)
-	awaitPercent(t, "with a large heap", func(now uint64) bool { return now <= 33 })
+	awaitPercent(t, "with a large heap", func(now uint64) bool { return now <= 50 })
 	runtime.KeepAlive(large)
 }

@@ -108,9 +108,9 @@ type Charter struct {
 
 // NewCharter returns a charter that keeps its charts in an atlas, or each by itself if that is nil.
 func (im *Image) NewCharter(atlas *Atlas) *Charter {
-	const callees = 1 << 8 // a check has a charter for each library, and most calls go to stubs and neighbours
+	const mostCalleeBits = 8 // a check has a charter for each library, and most calls go to stubs and neighbours
 	c := &Charter{atlas: atlas}
-	c.Analyzer = im.newAnalyzer(callees)
+	c.Analyzer = im.newAnalyzer(1 << min(bits.Len(uint(len(im.starts))), mostCalleeBits))
 	c.ends, c.charter = c, c
 	for i := copy(c.arguments[:], im.Arch.Arguments); i < MaxArguments; i++ {
 		c.arguments[i] = instr.None
