@@ -285,6 +285,7 @@ func (c *Charter) call(s *State, called *callee, target, pc uint64, followResult
 		}
 	}
 	isKnown := called.named != nil || target != 0
+	// A result may be an object whose constructor follows, even where the call itself needs no record.
 	if (called.named != nil || isKnown && (hasObject || hasAddress) || c.everyCall || c.namesLoads) && followResult {
 		call.Result = c.resultAt(pc)
 	}

@@ -79,19 +79,23 @@ func (all *callers) of(callee int) iter.Seq2[int, bool] {
 
 // after returns some functions and all that lead to them, each after its callees unless they are in a recursion.
 func (all *callers) after(callees []int) (order []int) {
-	seen := make([]bool, len(all.latest))
-	var visit func(int)
-	visit = func(function int) {
+	seen, untried := make([]bool, len(all.latest)), slices.Clone(all.latest)
+	var path []int // a chain of calls can be too long for the stack
+	enter := func(function int) {
 		if !seen[function] {
-			seen[function] = true
-			for caller := range all.of(function) {
-				visit(caller)
-			}
-			order = append(order, function)
+			seen[function], path = true, append(path, function)
 		}
 	}
-	for _, function := range slices.Backward(callees) {
-		visit(function)
+	for _, callee := range slices.Backward(callees) {
+		for enter(callee); len(path) > 0; {
+			if last := path[len(path)-1]; untried[last] == 0 {
+				order, path = append(order, last), path[:len(path)-1]
+			} else {
+				next := all.edges[untried[last]-1]
+				untried[last] = next.next
+				enter(int(next.caller))
+			}
+		}
 	}
 	slices.Reverse(order)
 	return order
