@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"linkonce/internal/testutil"
 )
@@ -97,6 +98,8 @@ func (p project) wait(command *exec.Cmd) outcome {
 	if !errors.As(err, new(*exec.ExitError)) {
 		p.Must(err)
 	}
+	// A build tool misses an edit that has the same time as its last output, and the clock of files ticks slowly.
+	time.Sleep(20 * time.Millisecond)
 	return outcome{p, string(log), command.ProcessState.ExitCode()}
 }
 
